@@ -1,0 +1,104 @@
+# Builds build/cloche. `make test` runs the tests and `make lint` the static checks.
+-include local.mk
+
+BUILD ?= build
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+
+# libcurl is opened on first use: loading it would double the time that `exec` needs to start.
+LINKED := libarchive libseccomp libcap yaml-0.1 zlib libzstd libsolv libsolvext libcrypto \
+          jansson libelf expat sqlite3
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wvla -Wstrict-prototypes \
+            -Wmissing-prototypes
+PREPROCESS := -std=gnu11 -D_GNU_SOURCE -Ibuilder -I$(BUILD)/generated \
+              $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LINKED) libcurl))
+COMPILE = $(CC) $(PREPROCESS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -pthread \
+          -fstack-protector-strong -ffunction-sections -MMD -MP
+LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LINKED)) -pthread -lm
+SANITIZE ?= -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+# builder/LAYER/programs/NAME/ is a small static program that cloche carries inside itself.
+PROGRAM_DIRS := $(wildcard builder/*/programs/*)
+PROGRAMS := $(addprefix $(BUILD)/programs/,$(notdir $(PROGRAM_DIRS)))
+ALL_SOURCES := $(sort $(shell find builder -name '*.c'))
+SOURCES := $(filter-out builder/cli/main.c $(addsuffix /%,$(PROGRAM_DIRS)),$(ALL_SOURCES))
+ASSETS := $(sort $(shell find rootfs builder -type f \( -path 'rootfs/*' -o -path '*/assets/*' \) \
+                         -not -path '*/__pycache__/*'))
+COMMANDS := $(patsubst builder/cli/cmd_%.c,%,$(sort $(wildcard builder/cli/cmd_*.c)))
+
+UNIT_SOURCES := $(sort $(wildcard tests/unit/*_test.c))
+UNIT_SUPPORT := $(wildcard tests/unit/support/*.c)
+UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
+TEST_TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
+
+.PHONY: all test test-programs lint format generated print-flags clean FORCE
+.SECONDARY:
+all: $(BUILD)/cloche
+
+$(BUILD)/cloche: $(BUILD)/obj/builder/cli/main.o $(BUILD)/libcloche.a $(BUILD)/generated/embedded.o
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
+
+$(BUILD)/libcloche.a: $(SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/generated/files
+	@rm -f $@ && $(AR) rcsTP $@ $(filter %.o,$^)
+
+$(BUILD)/obj/%.o: %.c | generated
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+define program_rule
+$(BUILD)/programs/$(notdir $1): $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1/*.c)) \
+                                $(BUILD)/libcloche.a
+	@mkdir -p $$(@D)
+	$$(CC) -static -s -Wl,--gc-sections -o $$@ $$^ -lseccomp -lcap -pthread
+endef
+$(foreach dir,$(PROGRAM_DIRS),$(eval $(call program_rule,$(dir))))
+
+# These two lists are rewritten only when they change, so that adding or removing a file rebuilds
+# what depends on the list and nothing else.
+update = @mkdir -p $(@D); printf '%s\n' $1 | cmp -s - $@ || printf '%s\n' $1 > $@
+generated: $(BUILD)/generated/commands.inc
+$(BUILD)/generated/commands.inc: FORCE
+	$(call update,$(foreach name,$(COMMANDS),'COMMAND($(name))'))
+$(BUILD)/generated/files: FORCE
+	$(call update,$(ALL_SOURCES) $(ASSETS))
+
+$(BUILD)/generated/embedded.o: scripts/embed $(ASSETS) $(PROGRAMS) $(BUILD)/generated/files
+	@scripts/embed $(foreach file,$(ASSETS),$(file:builder/%=%)=$(file)) \
+	    $(foreach file,$(PROGRAMS),programs/$(notdir $(file))=$(file)) > $(@:.o=.s)
+	$(CC) -c -o $@ $(@:.o=.s)
+
+$(BUILD)/sanitized/%.o: %.c | generated
+	@mkdir -p $(@D)
+	$(COMPILE) $(SANITIZE) -Itests/unit -c -o $@ $<
+
+$(BUILD)/sanitized/libcloche.a: $(SOURCES:%.c=$(BUILD)/sanitized/%.o) $(BUILD)/generated/files
+	@rm -f $@ && $(AR) rcsTP $@ $(filter %.o,$^)
+
+$(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(UNIT_SUPPORT:%.c=$(BUILD)/sanitized/%.o) \
+                 $(BUILD)/sanitized/libcloche.a $(BUILD)/generated/embedded.o
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka $(LDLIBS)
+
+# Static, so that tests can run them inside any image.
+$(BUILD)/tools/%: tests/tools/%.c
+	@mkdir -p $(@D)
+	$(COMPILE) -static -o $@ $<
+
+test-programs: $(BUILD)/cloche $(UNIT_TESTS) $(TEST_TOOLS)
+
+test:
+	scripts/test
+
+lint:
+	scripts/lint
+
+format:
+	clang-format -i $(shell find builder tests -name '*.[ch]')
+
+print-flags:
+	@echo $(PREPROCESS) -Itests/unit
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -1,0 +1,3 @@
+#pragma once
+
+#define CLOCHE_VERSION "0.1.0"
