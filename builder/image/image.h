@@ -1,0 +1,38 @@
+#pragma once
+
+#include "base/arch.h"
+#include "base/digest.h"
+#include "fs/manifest.h"
+
+/* A finished image: a folder with rootfs/, its manifest and image.json. It is never changed. */
+struct image {
+    const char *path, *root_path;
+    struct digest digest; /* the SHA-256 of its uncompressed tar export */
+    const struct arch *arch;
+    int64_t epoch;
+    uint64_t size;
+    struct pairs env; /* complete: PATH, the recipe's `env`, and the ABI fixes */
+};
+
+/* Files that an image built from a recipe has. */
+#define IMAGE_RECIPE_PATH "/etc/cloche/recipe.yaml"
+#define IMAGE_LOCK_PATH "/etc/cloche/recipe.lock"
+#define IMAGE_ENV_PATH "/etc/cloche/environment.json"
+
+/* Reads image.json alone, so it takes no longer for a larger image. */
+MUST_CHECK bool image_open(const char *path, struct arena *arena, struct image *out,
+                           struct error *err);
+MUST_CHECK bool image_read_manifest(const struct image *image, struct arena *arena,
+                                    struct entries *out, struct error *err);
+/* The uncompressed tar. ERR_INTEGRITY if the files no longer match the digest. */
+MUST_CHECK bool image_write_tar(const struct image *image, struct sink output, struct error *err);
+
+/* Makes an image of the folder `path`, whose rootfs/ is complete: seals the tree, takes the
+ * environment from IMAGE_ENV_PATH if it is there, and writes manifest and image.json. */
+MUST_CHECK bool image_seal(const char *path, const struct owners *owners, const struct arch *arch,
+                           int64_t epoch, struct arena *arena, struct image *out,
+                           struct error *err);
+/* Lays the image's files and owners into an empty tree. With `share`, regular files are hard links
+ * to the image's, and so may be replaced but never changed in place. */
+MUST_CHECK bool image_clone(const struct image *image, struct tree into, struct owners *owners,
+                            bool share, struct error *err);

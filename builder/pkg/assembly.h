@@ -1,0 +1,33 @@
+#pragma once
+
+#include "lock/lock.h"
+#include "recipe/recipe.h"
+#include "sandbox/sandbox.h"
+#include "store/fetch.h"
+
+/* An image under construction, as ecosystems and fixes see it. */
+struct assembly {
+    struct arena *arena;
+    const struct recipe *recipe;
+    const struct lock_target *locked;
+    struct fetcher *fetcher;
+    unsigned jobs;
+    int64_t epoch;
+
+    struct tree root;
+    struct owners *owners;
+    const char *scratch_path; /* a host folder on the root's file system */
+
+    /* What every command starts from: root, owners, emulator, twins and environment. A copy may be
+     * changed and given to assembly_run_in(). */
+    struct sandbox_spec sandbox;
+    /* The environment that the image gives to steps and to other runtimes. */
+    struct pairs env;
+};
+
+/* Runs a command in the image, as root and offline. Any status but 0 is an error that starts with
+ * `what` and ends with the last output. out_output, if given, gets all of the output. */
+MUST_CHECK bool assembly_run(struct assembly *assembly, const char *what, struct strings argv,
+                             struct span *out_output, struct error *err);
+MUST_CHECK bool assembly_run_in(struct assembly *assembly, const struct sandbox_spec *spec,
+                                const char *what, struct span *out_output, struct error *err);

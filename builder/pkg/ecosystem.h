@@ -1,0 +1,52 @@
+#pragma once
+
+#include "base/map.h"
+#include "pkg/assembly.h"
+
+/* What is asked of whatever resolves one section of the lock. */
+struct resolve_request {
+    struct arena *arena; /* for the result */
+    const struct recipe *recipe;
+    struct fetcher *fetcher;
+    unsigned jobs;
+    const struct lock_target *locked; /* the sections before this one, already resolved */
+    /* This section as it was locked before, or NULL. Its versions stay where they still fit, even
+     * if the repository has dropped them, but for the names in `update`. */
+    const struct lock_section *previous;
+    struct strings update;
+    struct map *shared; /* for what targets can share, such as parsed indexes; in `arena` */
+};
+
+/* What is asked of a system's packages. */
+struct package_query {
+    struct package_requests packages;
+    bool with_base; /* Essential and the preset's packages too */
+    /* A base image: what its package database lists is present already. NULL for none. */
+    const struct tree *installed;
+};
+
+/* A kind of system package. Download, hashing and writing are shared, so none can skip a check. */
+struct ecosystem {
+    const char *name; /* as presets and locks spell it */
+
+    /* Fills entries, repositories and the "epoch" note, which depends on the chosen packages
+     * alone. */
+    bool (*resolve)(const struct resolve_request *request, const struct package_query *query,
+                    struct lock_section *out, struct error *err);
+    /* Installs into a root that is empty or holds a base image, runs the packages' scripts, and
+     * makes the package database reproducible. */
+    bool (*install)(struct assembly *assembly, struct lock_entries packages, struct error *err);
+    /* Makes the database reproducible again after `setup` commands. May be NULL. */
+    bool (*tidy)(struct assembly *assembly, struct error *err);
+    /* Whether the tree has this kind of package database. */
+    bool (*detect)(struct tree root);
+    /* Maps each path of a package to the package's name. Paths start with "/", and links in their
+     * folders are resolved. Runs nothing. */
+    bool (*map_files)(struct tree root, struct arena *arena, struct map *out, struct error *err);
+};
+
+extern const struct ecosystem deb_ecosystem, rpm_ecosystem;
+
+/* NULL when there is none. */
+const struct ecosystem *ecosystem_find(const char *name);
+const struct ecosystem *ecosystem_detect(struct tree root);

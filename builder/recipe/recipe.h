@@ -1,0 +1,169 @@
+#pragma once
+
+#include "base/arch.h"
+#include "base/digest.h"
+#include "net/origin.h"
+
+/* A recipe for one architecture and variant: `extends`, `when` and $(matrix.KEY) are applied, the
+ * preset is merged in, and host paths are absolute. What is not set is NULL, 0 or empty. */
+
+/* "cloche.yaml:14:7", to start a message with. */
+typedef const char *place;
+
+struct signing_key {
+    const char *name; /* the file's name, for messages */
+    struct span content;
+};
+
+struct repository {
+    struct origin origin;
+    /* deb. One origin may serve several suites; "./" is a flat repository. */
+    struct strings suites, components;
+    VEC(struct signing_key) keys;
+    bool is_unsigned;
+    struct pairs options; /* further keys, which the ecosystem reads */
+    place where;
+};
+
+struct repositories {
+    VEC_OF(struct repository);
+};
+
+struct preset {
+    const char *name;      /* "ubuntu:22.04"; NULL for an image with no preset */
+    const char *ecosystem; /* "deb" or "rpm" */
+    const char *distribution, *release, *codename;
+    const char *glibc, *glibcxx, *python; /* the versions that it ships */
+    bool merged_usr;
+    struct strings packages; /* the base system, besides Essential */
+    struct pairs options;    /* further keys, which the ecosystem reads */
+};
+
+struct package_request {
+    const char *name;
+    const char *relation; /* "=", "<", "<=", ">", ">=", or NULL */
+    const char *version;
+    place where;
+};
+
+struct package_requests {
+    VEC_OF(struct package_request);
+};
+
+struct python_section {
+    bool enabled;
+    const char *version, *interpreter;
+    /* Named "pypi" (whatever `index` is), "extra-index-N" and "find-links-N". */
+    VEC(struct origin) indexes;
+    VEC(struct origin) find_links;
+    struct strings packages, requirement_files, build_from_source;
+    place where;
+};
+
+struct waiver {
+    const char *rule, *file, *reason;
+    place where;
+};
+
+struct abi_section {
+    const char *glibc, *glibcxx; /* as written: ">= 3.4.20" */
+    bool static_tls_off;
+    struct strings preloads; /* `static-tls` given as a list */
+    struct strings imports;
+    const char *sysroot, *artifacts;
+    VEC(struct waiver) waivers;
+    place where;
+};
+
+struct recipe_file {
+    const char *path;
+    struct span content; /* from `content` or `from`; its data is NULL with a url */
+    const char *url, *sha256;
+    uint32_t mode;
+    place where;
+};
+
+struct source {
+    const char *package; /* source-package */
+    const char *url, *sha256;
+    unsigned strip;
+    const char *git, *ref;
+    const char *into;
+    place where;
+};
+
+struct recipe_mount {
+    const char *name, *at;
+    bool writable;
+};
+
+struct step {
+    const char *name, *run, *workdir;
+    struct pairs env;
+    unsigned timeout_s;
+    uint64_t memory_bytes;
+    unsigned retries;
+    bool always, network;
+    struct strings junit, artifacts, pass_env, secrets;
+    place where;
+};
+
+struct known_failure {
+    const char *test, *reason, *link;
+};
+
+enum accelerate { ACCELERATE_AUTO, ACCELERATE_ALWAYS, ACCELERATE_OFF };
+
+struct recipe {
+    const char *name;
+    const char *path, *dir;
+    const struct arch *arch;
+    struct pairs variant; /* the matrix's values, sorted by key */
+    const char *target;   /* both as one word: "aarch64" or "aarch64,python=3.9" */
+
+    struct preset preset;
+    const char *base_image; /* a reference, or an absolute path */
+    const char *snapshot;   /* YYYYMMDDTHHMMSSZ */
+    struct repositories repositories;
+    struct package_requests packages;
+    bool weak_dependencies;
+    struct strings assume_installed, modules;
+    const char *toolset;
+    struct python_section python;
+    struct abi_section abi;
+    VEC(struct recipe_file) files;
+    struct strings setup;
+    struct pairs env; /* $NAME is not yet replaced */
+
+    enum accelerate accelerate;
+    const char *workspace;
+    VEC(struct source) sources;
+    struct strings caches; /* absolute paths in the sandbox */
+    VEC(struct recipe_mount) mounts;
+    VEC(struct step) steps;
+    VEC(struct known_failure) known_failures;
+};
+
+struct recipe_set {
+    VEC_OF(struct recipe); /* every architecture and variant, in the recipe's order */
+    const char *path, *lock_path;
+    struct strings files_read; /* the recipe and each file that it names, for replays */
+};
+
+/* The home of the user that steps run as, and what `~` means in a recipe. */
+#define RECIPE_HOME "/home/builder"
+
+MUST_CHECK bool recipe_load(const char *path, struct arena *arena, struct recipe_set *out,
+                            struct error *err);
+/* A recipe that is only `base: NAME`, for one architecture. */
+MUST_CHECK bool recipe_from_preset(const char *name, const struct arch *arch, struct arena *arena,
+                                   struct recipe *out, struct error *err);
+/* Canonical names, sorted. */
+struct strings recipe_preset_names(struct arena *arena);
+
+/* A repository, a Python index or "conda-forge", by the name that a lock uses. NULL if unknown. */
+const struct origin *recipe_find_origin(const struct recipe *recipe, const char *name);
+
+/* What defines the image, as a recipe in canonical form: the same from any host and folder, with
+ * no address, credential or part of the run. */
+const char *recipe_image_text(const struct recipe *recipe, struct arena *arena);

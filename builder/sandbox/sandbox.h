@@ -1,0 +1,75 @@
+#pragma once
+
+#include "base/arch.h"
+#include "fs/owners.h"
+
+/* Cloche's own mounts go under this folder. It is on /dev's tmpfs, so no mount point is left in an
+ * image. */
+#define SANDBOX_PRIVATE "/dev/.cloche"
+
+enum { SANDBOX_UID = 1000, SANDBOX_GID = 1000 };
+
+struct sandbox_mount {
+    const char *source; /* a host file, folder or device; NULL to mount `content` as a file */
+    struct span content;
+    const char *target; /* made if missing; links in it resolve inside the root */
+    bool writable;
+    bool executable; /* for `content` */
+};
+
+struct sandbox_mounts {
+    VEC_OF(struct sandbox_mount);
+};
+
+enum sandbox_io {
+    SANDBOX_CAPTURE, /* stdin is `input`; stdout and stderr go, merged, to `output` */
+    SANDBOX_INHERIT, /* the caller's three streams, through a new terminal where they are one */
+};
+
+struct sandbox_spec {
+    const char *root;
+    /* With it, `root` is never changed: writes, /tmp included, go to this host folder and are seen
+     * by later runs that name it too. Without it they go to `root` itself. */
+    const char *changes_dir;
+    /* With it, the command is root, and what it does to owners is recorded here. Without it, it is
+     * an ordinary user with no capabilities, and no call is faked. */
+    struct owners *owners;
+
+    const struct arch *arch;
+    const char *emulator; /* a static qemu; NULL for the host's architecture or its binfmt */
+    struct sandbox_mounts mounts; /* in this order, after /proc, /sys and /dev */
+    bool network;                 /* the host's, in place of loopback alone */
+
+    struct strings argv; /* looked up in env's PATH */
+    struct pairs env;    /* the whole environment */
+    const char *workdir; /* NULL: "/" */
+    enum sandbox_io io;
+    struct span input;
+    struct sink output;
+
+    unsigned timeout_s;    /* 0: none */
+    uint64_t memory_bytes; /* 0: none */
+};
+
+enum sandbox_outcome {
+    SANDBOX_EXITED,
+    SANDBOX_TIMED_OUT,
+    SANDBOX_OUT_OF_MEMORY,
+    SANDBOX_CANCELLED, /* cloche got a signal */
+};
+
+struct sandbox_result {
+    enum sandbox_outcome outcome;
+    int status; /* as a shell reports it: 127 not found, 126 not executable, 128 plus a signal */
+    double seconds;
+    uint64_t peak_memory_bytes;
+};
+
+/* Runs one command in new namespaces. No process of it is left when this returns, or if cloche is
+ * killed. It fails only when the sandbox could not be set up: ERR_SANDBOX, with the cure, if the
+ * host is the cause. Several threads may run one each, with different `owners`. */
+MUST_CHECK bool sandbox_run(const struct sandbox_spec *spec, struct sandbox_result *out,
+                            struct error *err);
+
+/* True when the host's own binfmt_misc runs this architecture in a way that works in a sandbox. */
+bool sandbox_host_emulates(const struct arch *arch);

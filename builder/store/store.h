@@ -1,0 +1,47 @@
+#pragma once
+
+#include "base/digest.h"
+#include "base/list.h"
+
+/* The folder that holds downloads and images. Any number of processes may share it: everything
+ * appears by rename, and `gc` spares what a live process has pinned. */
+struct store;
+
+/* NULL means CLOCHE_STORE, or else the user's cache folder. Opening is cheap. */
+MUST_CHECK bool store_open(const char *path, struct arena *arena, struct store **out,
+                           struct error *err);
+/* Drops this process's pins and removes its scratch folders. */
+void store_close(struct store *store);
+const char *store_path(const struct store *store);
+
+/* Blobs are files named by their SHA-256. These calls are thread-safe. */
+const char *store_blob_path(const struct store *store, struct digest digest, struct arena *arena);
+/* Checks the content. A damaged blob is removed and reported as missing. */
+MUST_CHECK bool store_open_blob(struct store *store, struct digest digest, int *out_fd,
+                                bool *out_found, struct error *err);
+MUST_CHECK bool store_add_blob(struct store *store, struct span content, struct digest *out,
+                               struct error *err);
+/* Moves a file out of a scratch folder. */
+MUST_CHECK bool store_adopt_blob(struct store *store, const char *path, struct digest *out,
+                                 struct error *err);
+
+/* A new private folder on the store's file system, removed by store_close(), or by a later
+ * process if this one is killed. */
+MUST_CHECK bool store_scratch(struct store *store, struct arena *arena, const char **out_path,
+                              struct error *err);
+
+/* A slot is a folder, AREA/KEY, for something derived: an image, a built wheel, an emulator. */
+struct store_slot {
+    const char *path;
+    bool ready; /* it exists, whole */
+    int lock_fd;
+};
+
+/* Pins the slot until store_close(). If it is not ready, the caller now holds the right to make
+ * it, after waiting for any other maker: fill a scratch folder, then store_slot_commit() it. */
+MUST_CHECK bool store_slot_open(struct store *store, const char *area, struct digest key,
+                                struct arena *arena, struct store_slot *out, struct error *err);
+MUST_CHECK bool store_slot_commit(struct store *store, struct store_slot *slot,
+                                  const char *scratch_path, struct error *err);
+/* Discards a slot, so that it is made again. It is then not ready, and the caller may make it. */
+MUST_CHECK bool store_slot_discard(struct store *store, struct store_slot *slot, struct error *err);
