@@ -1,0 +1,44 @@
+#pragma once
+
+#include "job/job.h"
+#include "run/environment.h"
+
+/* What the steps of a replay get in place of the caller's environment. */
+struct replay_run {
+    struct pairs passed_env; /* as recorded */
+    struct strings secrets;  /* the names that the caller granted */
+    bool network;
+};
+
+/* The environment that the steps of one run share: the image, the workspace, and what earlier
+ * steps wrote. It lasts until the job is closed. */
+struct session {
+    struct job *job;
+    struct shard shard;
+    const struct replay_run *replay;
+
+    const char *workspace, *scratch;
+    struct sandbox_spec spec;
+    const char *emulator, *acceleration; /* sentences for the report, or NULL */
+};
+
+/* Set `job`, and `shard` and `replay` if they apply. This builds the image and fills the
+ * workspace; when both are there already, it takes no longer for larger ones. */
+MUST_CHECK bool session_open(struct session *session, struct error *err);
+/* All but the command and its streams. `step` may be NULL. */
+MUST_CHECK bool session_prepare(const struct session *session, const struct step *step,
+                                struct sandbox_spec *out, struct error *err);
+/* The value of one of a step's secrets, or NULL if it is unset or withheld. */
+const char *session_secret(const struct session *session, const char *name);
+/* The same for a name in `pass-env`. */
+const char *session_passed(const struct session *session, const char *name);
+/* Runs a command on the caller's streams, with no time limit. An empty `argv` is a shell. */
+MUST_CHECK bool session_interact(const struct session *session, const struct step *step,
+                                 struct strings argv, int *out_status, struct error *err);
+
+/* ERR_USAGE, with the recipe's step names, if there is no such step. */
+MUST_CHECK bool job_find_step(const struct job *job, const char *name, const struct step **out,
+                              struct error *err);
+/* What `exec` and `shell` do. `step_name` may be NULL. */
+MUST_CHECK bool job_exec(struct job *job, const char *step_name, struct strings argv,
+                         int *out_status, struct error *err);
