@@ -12,7 +12,7 @@ struct extraction {
     unsigned strip; /* leading folders to drop */
     /* A folder in the archive leaves a link to a folder in place, as in `lib -> usr/lib`. */
     bool keep_dir_links;
-    /* Optional. It may change the entry, or set *out_skip. */
+    /* Optional. It may change the entry, whose text lives for this member only, or skip it. */
     bool (*filter)(void *context, struct entry *entry, bool *out_skip, struct error *err);
     void *context;
 };

@@ -12,7 +12,7 @@ struct assembly {
     const struct lock_target *locked;
     struct fetcher *fetcher;
     unsigned jobs;
-    int64_t epoch;
+    int64_t epoch; /* where the lock has none, installing the system packages sets it */
 
     struct tree root;
     struct owners *owners;
@@ -26,8 +26,12 @@ struct assembly {
 };
 
 /* Runs a command in the image, as root and offline. Any status but 0 is an error that starts with
- * `what` and ends with the last output. out_output, if given, gets all of the output. */
+ * `what` and ends with the last output. out_output, if given, gets all of the output, also on
+ * failure. */
 MUST_CHECK bool assembly_run(struct assembly *assembly, const char *what, struct strings argv,
                              struct span *out_output, struct error *err);
 MUST_CHECK bool assembly_run_in(struct assembly *assembly, const struct sandbox_spec *spec,
                                 const char *what, struct span *out_output, struct error *err);
+
+/* A copy of assembly->sandbox whose mounts and variables may be added to. */
+struct sandbox_spec assembly_sandbox(const struct assembly *assembly, struct arena *arena);

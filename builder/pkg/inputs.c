@@ -1,0 +1,69 @@
+#include "pkg/inputs.h"
+
+#include "base/text.h"
+
+static int64_t repository_date(const struct lock_target *locked, const struct lock_entry *entry)
+{
+    const struct lock_section *section =
+        locked && entry->section ? lock_find_section(locked, entry->section) : NULL;
+
+    if (!section)
+        return 0;
+    VEC_EACH (repository, section->repositories)
+        if (text_equal(repository->name, entry->repository))
+            return repository->date;
+    return 0;
+}
+
+static bool describe_download(const struct recipe *recipe, const struct lock_target *locked,
+                              const struct lock_entry *entry, struct arena *arena,
+                              struct download *out, struct error *err)
+{
+    int64_t date = repository_date(locked, entry);
+
+    *out = (struct download){
+        .origin = entry->repository ? recipe_find_origin(recipe, entry->repository) : NULL,
+        .path = entry->path,
+        .label = entry->version ? arena_printf(arena, "%s %s", entry->name, entry->version)
+                                : entry->name,
+        .digest = entry->digest,
+        .size = entry->size,
+        .facts = pairs_copy(arena, entry->notes),
+    };
+    if (entry->repository && !out->origin)
+        return error_set(err, ERR_RECIPE,
+                         "the lock takes %s from the repository '%s', which the recipe lacks\n"
+                         "Run `cloche lock --update %s`.",
+                         out->label, entry->repository, entry->name);
+    pairs_set(arena, &out->facts, "name", entry->name);
+    pairs_set(arena, &out->facts, "version", entry->version);
+    pairs_set(arena, &out->facts, "arch", entry->arch);
+    pairs_set(arena, &out->facts, "source", entry->source ? entry->source : entry->name);
+    if (date)
+        pairs_set(arena, &out->facts, "date", arena_printf(arena, "%lld", (long long)date));
+    return true;
+}
+
+bool inputs_fetch(struct fetcher *fetcher, const struct recipe *recipe,
+                  const struct lock_target *locked, struct lock_entries entries, unsigned jobs,
+                  fetch_consumer *consume, void *context, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct download *downloads = arena_array(arena, entries.count, sizeof *downloads);
+
+    for (size_t i = 0; i < entries.count; i++)
+        if (!describe_download(recipe, locked, &entries.items[i], arena, &downloads[i], err))
+            return false;
+    return fetch_all(fetcher, downloads, entries.count, jobs, consume, context, err);
+}
+
+bool inputs_open(struct fetcher *fetcher, const struct recipe *recipe,
+                 const struct lock_target *locked, const struct lock_entry *entry, int *out_fd,
+                 struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct download download;
+
+    return describe_download(recipe, locked, entry, arena, &download, err) &&
+           fetch_one(fetcher, &download, out_fd, err);
+}
