@@ -1,0 +1,28 @@
+#pragma once
+
+#include "pkg/wheel/requirement.h"
+#include "recipe/recipe.h"
+
+struct origins {
+    VEC_OF(struct origin);
+};
+
+/* The repository that a lock names for a requirement that gives its own URL or path. */
+#define WISHES_DIRECT "direct"
+
+/* All that a recipe's `python` section and its requirements files ask for. */
+struct wishes {
+    struct requirements requirements; /* constraints among them */
+    struct origins indexes, find_links;
+    bool no_index, prereleases, prefer_binary;
+    /* Normalized names, or ":all:". */
+    struct strings may_build, must_build, never_build;
+    struct strings files_read;
+};
+
+/* Reads no more than the requirements files. Errors are ERR_RECIPE and name file and line. */
+MUST_CHECK bool wishes_read(const struct python_section *python, const char *recipe_dir,
+                            struct arena *arena, struct wishes *out, struct error *err);
+
+bool wishes_allow_wheel(const struct wishes *wishes, const char *project);
+bool wishes_allow_sdist(const struct wishes *wishes, const char *project);
