@@ -51,5 +51,6 @@ MUST_CHECK bool http_send(struct http *http, const struct http_request *request,
                           struct arena *arena, struct http_response *out, struct error *err);
 
 bool http_succeeded(const struct http_response *response);
-/* Sets ERR_NETWORK, naming the address and the status, and is false. */
+/* Sets ERR_NETWORK, naming the address and the status, and is false. errnum is ENOENT for 404 and
+ * 410. */
 bool http_refusal(const struct http_response *response, struct error *err);

@@ -3,7 +3,8 @@
 #include "net/origin.h"
 #include "store/store.h"
 
-/* Brings files into the store. Making a fetcher costs nothing until the first request. */
+/* Brings files into the store. Making a fetcher costs nothing until the first request. Threads may
+ * share one. A file that no address has is ERR_NETWORK with the errnum ENOENT. */
 struct fetcher;
 
 struct fetch_options {
@@ -16,6 +17,9 @@ struct fetcher *fetcher_new(struct store *store, const struct fetch_options *opt
                             struct arena *arena);
 void fetcher_close(struct fetcher *fetcher);
 struct store *fetcher_store(const struct fetcher *fetcher);
+bool fetcher_is_offline(const struct fetcher *fetcher);
+/* False where the host's apt is told to accept this server's indexes whatever their dates. */
+bool fetcher_checks_dates(struct fetcher *fetcher, const char *url);
 
 /* A file whose hash is known. */
 struct download {

@@ -14,7 +14,8 @@ MUST_CHECK bool store_open(const char *path, struct arena *arena, struct store *
 void store_close(struct store *store);
 const char *store_path(const struct store *store);
 
-/* Blobs are files named by their SHA-256. These calls are thread-safe. */
+/* Blobs are files named by their SHA-256. One that was opened or added is pinned until
+ * store_close(). These calls are thread-safe. */
 const char *store_blob_path(const struct store *store, struct digest digest, struct arena *arena);
 /* Checks the content. A damaged blob is removed and reported as missing. */
 MUST_CHECK bool store_open_blob(struct store *store, struct digest digest, int *out_fd,
@@ -43,5 +44,16 @@ MUST_CHECK bool store_slot_open(struct store *store, const char *area, struct di
                                 struct arena *arena, struct store_slot *out, struct error *err);
 MUST_CHECK bool store_slot_commit(struct store *store, struct store_slot *slot,
                                   const char *scratch_path, struct error *err);
+/* Gives up the right to make a slot without making it. store_close() does so too. */
+void store_slot_abandon(struct store *store, struct store_slot *slot);
 /* Discards a slot, so that it is made again. It is then not ready, and the caller may make it. */
 MUST_CHECK bool store_slot_discard(struct store *store, struct store_slot *slot, struct error *err);
+
+/* A record is a small text, AREA/KEY, that may be replaced: what a server last answered, or which
+ * blob was derived from which. Records only save work, so a damaged one reads as NULL, like a
+ * missing one, and a failed write is passed over. These calls are thread-safe. */
+const char *store_read_record(struct store *store, const char *area, struct digest key,
+                              struct arena *arena);
+void store_write_record(struct store *store, const char *area, struct digest key, const char *text);
+void store_remove_record(struct store *store, const char *area, struct digest key);
+void store_remove_blob(struct store *store, struct digest digest);

@@ -1,0 +1,237 @@
+#include "net/mirrors.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "fs/file.h"
+#include "fs/path.h"
+#include "net/host_apt.h"
+#include "net/host_conda.h"
+#include "net/url.h"
+
+struct mirrors {
+    pthread_mutex_t mutex; /* guards all that follows */
+    struct arena *arena;
+    struct pairs overrides, configured;
+    bool no_fallback, config_read, conda_read;
+    const struct host_apt *apt;
+    struct strings conda;
+    struct strings given_up;
+};
+
+struct mirrors *mirrors_new(struct pairs overrides, bool no_fallback, struct arena *arena)
+{
+    struct mirrors *mirrors = ARENA_NEW(arena, struct mirrors);
+
+    *mirrors = (struct mirrors){
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .arena = arena_child(arena),
+        .overrides = overrides,
+        .no_fallback = no_fallback,
+    };
+    return mirrors;
+}
+
+static const char *config_path(struct arena *arena)
+{
+    const char *config = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+
+    if (config && *config == '/')
+        return path_join(arena, config, "cloche/mirrors");
+    return home && *home ? path_join(arena, home, ".config/cloche/mirrors") : NULL;
+}
+
+static bool read_config(struct mirrors *mirrors, struct error *err)
+{
+    struct arena *arena = mirrors->arena;
+    const char *path = mirrors->config_read ? NULL : config_path(arena);
+    struct span text;
+
+    if (path && file_exists(path)) {
+        if (!file_read(path, MIB, arena, &text, NULL, err))
+            return false;
+
+        const char *rest = arena_printf(arena, "%s\n", text.data), *line, *name, *url;
+        for (unsigned number = 1; text_cut(arena, rest, "\n", &line, &rest); number++) {
+            line = text_trim(arena, line);
+            if (*line == '\0' || *line == '#')
+                continue;
+            if (!text_cut(arena, line, "=", &name, &url) || !url_is_absolute(text_trim(arena, url)))
+                return error_set(err, ERR_USAGE,
+                                 "%s:%u: expected NAME=URL, with an http, https or file address",
+                                 path, number);
+            VEC_PUSH(arena, &mirrors->configured,
+                     (struct pair){ text_trim(arena, name), text_trim(arena, url) });
+        }
+    }
+    mirrors->config_read = true;
+    return true;
+}
+
+static const struct host_apt *apt_settings(struct mirrors *mirrors)
+{
+    if (!mirrors->apt)
+        mirrors->apt = host_apt_read(mirrors->arena);
+    return mirrors->apt;
+}
+
+/* Debian's mirrors keep security updates beside the archive, and Ubuntu's inside it. */
+static const char *security_mirror(const char *url, struct arena *arena)
+{
+    int length = (int)strlen(url) - text_ends(url, "/");
+    const char *beside = arena_printf(arena, "%.*s-security", length, url);
+    const char *folder = url_file_path(arena, beside);
+
+    return text_ends(beside, "/debian-security") && (!folder || file_is_dir(folder)) ? beside : url;
+}
+
+static void add_chosen(struct pairs choices, const struct origin *origin, struct arena *arena,
+                       struct strings *bases)
+{
+    VEC_EACH (choice, choices)
+        if (text_equal(choice->key, origin->name))
+            strings_add_unique(arena, bases, choice->value);
+    if (!origin->from_preset || pairs_get(choices, origin->name))
+        return;
+    VEC_EACH (choice, choices) {
+        const char *pocket = text_after(origin->name, choice->key);
+
+        if (text_equal(pocket, "-security"))
+            strings_add_unique(arena, bases, security_mirror(choice->value, arena));
+        else if (text_equal(pocket, "-updates") || text_equal(pocket, "-backports"))
+            strings_add_unique(arena, bases, choice->value);
+    }
+}
+
+static struct strings host_mirrors(struct mirrors *mirrors, const struct origin *origin,
+                                   struct arena *arena)
+{
+    if (!origin->from_preset || origin->snapshot)
+        return (struct strings){ 0 };
+    if (!text_equal(origin->name, "conda-forge"))
+        return host_apt_mirrors(apt_settings(mirrors), origin, arena);
+    if (!mirrors->conda_read)
+        mirrors->conda = host_conda_mirrors(origin->name, mirrors->arena);
+    mirrors->conda_read = true;
+    return mirrors->conda;
+}
+
+static void add_address(const char *template, const char *path, struct pairs facts,
+                        struct arena *arena, struct addresses *out)
+{
+    const char *base = template;
+
+    VEC_EACH (fact, facts)
+        if (fact->value)
+            base = text_replace(arena, base, arena_printf(arena, "{%s}", fact->key),
+                                url_encode(arena, fact->value, ""));
+
+    const char *url = text_replace(arena, base, "{path}", url_encode(arena, path, "/"));
+    url = text_replace(arena, url, "{file}", url_encode(arena, path_leaf(path), ""));
+    if (strchr(url, '{'))
+        return;
+    if (text_equal(url, base))
+        url = url_append(arena, base, path);
+    VEC_EACH (earlier, *out)
+        if (text_equal(earlier->url, url))
+            return;
+    VEC_PUSH(arena, out, (struct address){ .url = url, .base = base });
+}
+
+static void add_origin(struct mirrors *mirrors, const struct origin *origin, const char *path,
+                       struct pairs facts, struct arena *arena, struct addresses *out)
+{
+    struct strings dates = strings_split(arena, pairs_get(facts, "date"), " ");
+    struct strings bases = { 0 };
+
+    facts = pairs_copy(arena, facts);
+    pairs_set(arena, &facts, "snapshot", origin->snapshot);
+    add_chosen(mirrors->overrides, origin, arena, &bases);
+    add_chosen(mirrors->configured, origin, arena, &bases);
+    VEC_EACH (base, bases)
+        add_address(*base, path, facts, arena, out);
+    VEC_EACH (address, *out)
+        address->chosen = true;
+    if (mirrors->no_fallback && out->count > 0)
+        return;
+
+    bases = (struct strings){ 0 };
+    strings_extend(arena, &bases, host_mirrors(mirrors, origin, arena));
+    strings_extend(arena, &bases, origin->urls);
+    strings_extend(arena, &bases, origin->fallbacks);
+    if (dates.count == 0)
+        strings_add(arena, &dates, NULL);
+    VEC_EACH (base, bases) {
+        VEC_EACH (date, dates) {
+            pairs_set(arena, &facts, "date", *date);
+            add_address(*base, path, facts, arena, out);
+        }
+    }
+}
+
+static bool is_given_up(const struct mirrors *mirrors, const char *url)
+{
+    VEC_EACH (server, mirrors->given_up)
+        if (url_same_server(*server, url))
+            return true;
+    return false;
+}
+
+static struct addresses put_in_order(struct mirrors *mirrors, struct addresses found,
+                                     struct arena *arena)
+{
+    struct addresses ordered = { 0 }, last = { 0 };
+
+    VEC_EACH (address, found) {
+        address->proxy = host_apt_proxy(apt_settings(mirrors), address->url, arena);
+        if (is_given_up(mirrors, address->url))
+            VEC_PUSH(arena, &last, *address);
+        else
+            VEC_PUSH(arena, &ordered, *address);
+    }
+    VEC_EACH (address, last)
+        VEC_PUSH(arena, &ordered, *address);
+    return ordered;
+}
+
+bool mirrors_locate(struct mirrors *mirrors, const struct origin *origin, const char *path,
+                    struct pairs facts, struct arena *arena, struct addresses *out,
+                    struct error *err)
+{
+    struct addresses found = { 0 };
+
+    pthread_mutex_lock(&mirrors->mutex);
+    bool configured = read_config(mirrors, err);
+    if (!origin || url_is_absolute(path))
+        VEC_PUSH(arena, &found, (struct address){ .url = path, .base = path });
+    else if (configured)
+        add_origin(mirrors, origin, path, facts, arena, &found);
+    if (mirrors->no_fallback && found.count > 1)
+        found.count = 1;
+    *out = put_in_order(mirrors, found, arena);
+    pthread_mutex_unlock(&mirrors->mutex);
+
+    if (configured && origin && found.count == 0)
+        return error_set(err, ERR_NETWORK,
+                         "no address is known for '%s'\nGive one with --mirror %s=URL.",
+                         origin->name, origin->name);
+    return configured;
+}
+
+void mirrors_give_up(struct mirrors *mirrors, const struct address *address)
+{
+    pthread_mutex_lock(&mirrors->mutex);
+    if (!is_given_up(mirrors, address->url))
+        strings_add(mirrors->arena, &mirrors->given_up, arena_strdup(mirrors->arena, address->url));
+    pthread_mutex_unlock(&mirrors->mutex);
+}
+
+bool mirrors_check_dates(struct mirrors *mirrors, const char *url)
+{
+    pthread_mutex_lock(&mirrors->mutex);
+    bool checks = host_apt_checks_dates(apt_settings(mirrors), url);
+    pthread_mutex_unlock(&mirrors->mutex);
+    return checks;
+}
