@@ -3,18 +3,43 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/map.h"
 #include "base/text.h"
 
+/* Of all the files that have had an inode number only the latest exists, so one record serves. */
+struct record {
+    struct file_id id;
+    struct owner owner;
+};
+
 struct owners {
     struct arena *arena;
-    struct map records;
+    struct map records; /* by inode number */
 };
 
 struct key {
-    char text[72];
+    char text[17];
 };
+
+/* A file handle holds the inode's generation. Unlike FS_IOC_GETVERSION it needs no open file, so it
+ * works for links and for files that cannot be read. */
+static uint32_t generation_at(int parent_fd, const char *name)
+{
+    union {
+        struct file_handle handle;
+        unsigned char bytes[sizeof(struct file_handle) + MAX_HANDLE_SZ];
+    } space = { .handle.handle_bytes = MAX_HANDLE_SZ };
+    uint32_t hash = 2166136261U;
+    int mount_id;
+
+    if (name_to_handle_at(parent_fd, name, &space.handle, &mount_id, AT_EMPTY_PATH) < 0)
+        return 0;
+    for (unsigned i = 0; i < space.handle.handle_bytes; i++)
+        hash = (hash ^ space.bytes[sizeof space.handle + i]) * 16777619U;
+    return hash ? hash : 1;
+}
 
 bool file_id_at(int parent_fd, const char *name, struct file_id *out)
 {
@@ -23,7 +48,7 @@ bool file_id_at(int parent_fd, const char *name, struct file_id *out)
     if (statx(parent_fd, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_INO | STATX_BTIME,
               &status) < 0)
         return false;
-    *out = (struct file_id){ .inode = status.stx_ino };
+    *out = (struct file_id){ status.stx_ino, .generation = generation_at(parent_fd, name) };
     if (status.stx_mask & STATX_BTIME) {
         out->birth_s = status.stx_btime.tv_sec;
         out->birth_ns = status.stx_btime.tv_nsec;
@@ -31,12 +56,31 @@ bool file_id_at(int parent_fd, const char *name, struct file_id *out)
     return true;
 }
 
-static struct key key_of(struct file_id id)
+static bool same_file(struct file_id a, struct file_id b)
+{
+    return a.birth_s == b.birth_s && a.birth_ns == b.birth_ns && a.generation == b.generation;
+}
+
+/* Without a generation, a file that takes over the inode must at least be born in a later tick. */
+static void outwait_birth(struct file_id id)
+{
+    enum { NS_PER_S = 1000000000, NS_PER_MS = 1000000, LONGEST_TICK_MS = 10 };
+
+    for (int waited_ms = 0; waited_ms <= LONGEST_TICK_MS; waited_ms++) {
+        struct timespec now;
+
+        clock_gettime(CLOCK_REALTIME_COARSE, &now);
+        if ((now.tv_sec - id.birth_s) * NS_PER_S + now.tv_nsec > id.birth_ns)
+            return;
+        nanosleep(&(struct timespec){ .tv_nsec = NS_PER_MS }, NULL);
+    }
+}
+
+static struct key key_of(uint64_t inode)
 {
     struct key key;
 
-    snprintf(key.text, sizeof key.text, "%llx.%llx.%x.%x", (unsigned long long)id.inode,
-             (unsigned long long)id.birth_s, id.birth_ns, id.generation);
+    snprintf(key.text, sizeof key.text, "%llx", (unsigned long long)inode);
     return key;
 }
 
@@ -48,21 +92,38 @@ struct owners *owners_new(struct arena *arena)
     return owners;
 }
 
+bool owners_are_empty(const struct owners *owners)
+{
+    return owners->records.count == 0;
+}
+
+bool owners_know_inode(const struct owners *owners, uint64_t inode)
+{
+    return map_get(&owners->records, key_of(inode).text) != NULL;
+}
+
 const struct owner *owners_find(const struct owners *owners, struct file_id id)
 {
-    return map_get(&owners->records, key_of(id).text);
+    const struct record *record = map_get(&owners->records, key_of(id.inode).text);
+
+    return record && same_file(record->id, id) ? &record->owner : NULL;
 }
 
 struct owner *owners_edit(struct owners *owners, struct file_id id)
 {
-    struct key key = key_of(id);
-    struct owner *owner = map_get(&owners->records, key.text);
+    struct key key = key_of(id.inode);
+    struct record *record = map_get(&owners->records, key.text);
 
-    if (!owner) {
-        owner = ARENA_NEW(owners->arena, struct owner);
-        map_put(owners->arena, &owners->records, arena_strdup(owners->arena, key.text), owner);
+    if (record && same_file(record->id, id))
+        return &record->owner;
+    if (!record) {
+        record = ARENA_NEW(owners->arena, struct record);
+        map_put(owners->arena, &owners->records, arena_strdup(owners->arena, key.text), record);
     }
-    return owner;
+    if (!id.generation)
+        outwait_birth(id);
+    *record = (struct record){ .id = id };
+    return &record->owner;
 }
 
 static int compare_xattrs(const void *a, const void *b)

@@ -14,7 +14,8 @@ struct owner {
     struct xattrs xattrs; /* file capabilities, and ACLs with named entries */
 };
 
-/* Inode numbers are used again at once, so the birth time is part of a file's identity. */
+/* Inode numbers are used again at once, and birth times are only as fine as the kernel's tick. The
+ * generation tells such files apart. It is 0 on a file system that does not reveal one. */
 struct file_id {
     uint64_t inode;
     int64_t birth_s;
@@ -29,6 +30,9 @@ bool file_id_at(int parent_fd, const char *name, struct file_id *out);
 struct owners;
 
 struct owners *owners_new(struct arena *arena);
+/* Two quick tests that spare most files the search for their file_id. */
+bool owners_are_empty(const struct owners *owners);
+bool owners_know_inode(const struct owners *owners, uint64_t inode);
 /* NULL when there is no record. */
 const struct owner *owners_find(const struct owners *owners, struct file_id id);
 /* The record to change, made as root's if there was none. */
