@@ -1,0 +1,152 @@
+#include "sandbox/host.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "base/text.h"
+#include "fs/file.h"
+#include "fs/walk.h"
+#include "sandbox/sandbox.h"
+
+#define BINFMT_DIR "/proc/sys/fs/binfmt_misc"
+
+const char *host_read(int dir_fd, const char *path, struct arena *arena)
+{
+    AUTO_FD int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
+    struct span content;
+    struct error ignored;
+
+    return fd >= 0 && io_read_all(fd, MIB, arena, &content, &ignored) ? content.data : "";
+}
+
+uint64_t host_field(const char *text, const char *key, int base)
+{
+    for (const char *at = strstr(text, key); at; at = strstr(at + 1, key))
+        if (at == text || at[-1] == '\n')
+            return strtoull(at + strlen(key), NULL, base);
+    return 0;
+}
+
+bool host_write(int dir_fd, const char *path, const char *text)
+{
+    AUTO_FD int fd = openat(dir_fd, path, O_WRONLY | O_CLOEXEC);
+
+    return fd >= 0 && write(fd, text, strlen(text)) >= 0;
+}
+
+static bool sysctl_is(struct arena *arena, const char *name, const char *value)
+{
+    const char *text = host_read(AT_FDCWD, arena_printf(arena, "/proc/sys/%s", name), arena);
+
+    return text_equal(text_trim(arena, text), value);
+}
+
+struct host_facts host_inspect(struct arena *arena)
+{
+    const char *program = walk_read_link(AT_FDCWD, "/proc/self/exe", arena);
+    struct utsname names = { 0 };
+
+    uname(&names);
+    return (struct host_facts){
+        .program = program ? program : "/usr/bin/cloche",
+        .kernel = arena_strdup(arena, names.release),
+        .apparmor_restricts = sysctl_is(arena, "kernel/apparmor_restrict_unprivileged_userns", "1"),
+        .clone_disabled = sysctl_is(arena, "kernel/unprivileged_userns_clone", "0"),
+        .no_namespaces = sysctl_is(arena, "user/max_user_namespaces", "0"),
+        .in_container = file_exists("/.dockerenv") || file_exists("/run/.containerenv") ||
+                        getenv("KUBERNETES_SERVICE_HOST"),
+    };
+}
+
+bool host_kernel_before(const struct host_facts *host, unsigned major, unsigned minor)
+{
+    char *rest;
+    unsigned long first = strtoul(host->kernel, &rest, 10);
+    unsigned long second = *rest ? strtoul(rest + 1, NULL, 10) : 0;
+
+    return first < major || (first == major && second < minor);
+}
+
+static const char *apparmor_cure(const struct host_facts *host, struct arena *arena)
+{
+    const char *profile =
+        arena_printf(arena, "profile cloche \"%s\" flags=(unconfined) { userns, }", host->program);
+
+    return arena_printf(
+        arena,
+        "AppArmor restricts user namespaces here, as Ubuntu does from 24.04. Allow cloche alone:\n"
+        "  printf '%%s\\n' 'abi <abi/4.0>,' %s | sudo tee /etc/apparmor.d/cloche\n"
+        "  sudo apparmor_parser -r /etc/apparmor.d/cloche\n"
+        "or, on a CI runner, every program until the next boot:\n"
+        "  sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0",
+        text_shell_quote(arena, profile));
+}
+
+const char *host_cure(const struct host_facts *host, int errnum, struct arena *arena)
+{
+    static const char container[] =
+        "The container's default profile forbids namespaces and mounts. Start it with:\n"
+        "  docker run --security-opt seccomp=unconfined --security-opt apparmor=unconfined "
+        "--security-opt systempaths=unconfined ...\n"
+        "In Kubernetes, set seccompProfile and appArmorProfile to Unconfined, and procMount to "
+        "Unmasked.";
+
+    if (host_kernel_before(host, 5, 12))
+        return arena_printf(arena, "cloche needs Linux 5.12 or later, and this is %s.",
+                            host->kernel);
+    if (host->no_namespaces || errnum == ENOSPC)
+        return "This host allows no more user namespaces. Raise the limit:\n"
+               "  sudo sysctl -w user.max_user_namespaces=15000";
+    if (host->clone_disabled)
+        return "User namespaces are turned off for ordinary users. Turn them on:\n"
+               "  sudo sysctl -w kernel.unprivileged_userns_clone=1";
+    if (host->in_container && host->apparmor_restricts)
+        return arena_printf(arena,
+                            "%s\nOn the container's host, also run:\n"
+                            "  sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0",
+                            container);
+    if (host->in_container)
+        return container;
+    if (host->apparmor_restricts)
+        return apparmor_cure(host, arena);
+    return arena_printf(arena,
+                        "A seccomp filter, a security module or a chroot keeps this process from "
+                        "using namespaces. If this is a container:\n%s",
+                        strchr(container, '\n') + 1);
+}
+
+const char *host_binfmt_cure(void)
+{
+    return "A sandbox can register its own emulator from Linux 6.7, with the binfmt_misc module "
+           "loaded (sudo modprobe binfmt_misc).\n"
+           "On an older kernel, register one for the whole host:\n"
+           "  sudo apt-get install qemu-user-static binfmt-support\n"
+           "or, on Fedora: sudo dnf install qemu-user-static";
+}
+
+bool sandbox_host_emulates(const struct arch *arch)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    const char *ending =
+        arena_printf(arena, "0200%02x%02x\n", arch->elf_machine & 0xff, arch->elf_machine >> 8);
+    struct strings names;
+    struct error ignored;
+
+    if (!text_starts(host_read(AT_FDCWD, BINFMT_DIR "/status", arena), "enabled") ||
+        !file_list(BINFMT_DIR, arena, &names, &ignored))
+        return false;
+    VEC_EACH (name, names) {
+        const char *entry =
+            host_read(AT_FDCWD, arena_printf(arena, BINFMT_DIR "/%s", *name), arena);
+        const char *flags = strstr(entry, "\nflags: ");
+        const char *magic = strstr(entry, "\nmagic 7f454c460201");
+
+        /* Without F the kernel would look for the emulator inside the image. */
+        if (text_starts(entry, "enabled") && magic && strstr(magic, ending) && flags &&
+            memchr(flags + 1, 'F', strcspn(flags + 1, "\n")))
+            return true;
+    }
+    return false;
+}

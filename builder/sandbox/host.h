@@ -1,0 +1,30 @@
+#pragma once
+
+#include "base/arch.h"
+#include "base/arena.h"
+#include "base/error.h"
+
+/* The settings of a host that can stand in the sandbox's way. */
+struct host_facts {
+    const char *program;     /* the path of cloche itself */
+    const char *kernel;      /* its release */
+    bool apparmor_restricts; /* Ubuntu's kernel.apparmor_restrict_unprivileged_userns */
+    bool clone_disabled;     /* Debian's kernel.unprivileged_userns_clone */
+    bool no_namespaces;      /* user.max_user_namespaces is 0 */
+    bool in_container;
+};
+
+struct host_facts host_inspect(struct arena *arena);
+bool host_kernel_before(const struct host_facts *host, unsigned major, unsigned minor);
+
+/* What to do about a sandbox that failed to start with this errno, in one or more lines. */
+const char *host_cure(const struct host_facts *host, int errnum, struct arena *arena);
+/* What to do where the kernel has no private binfmt_misc. */
+const char *host_binfmt_cure(void);
+
+/* A small file of /proc or /sys, whose size stat does not tell. "" when it cannot be read. */
+const char *host_read(int dir_fd, const char *path, struct arena *arena);
+/* The number after `key` at the start of a line, as in "RssAnon:  12 kB". 0 when there is none. */
+uint64_t host_field(const char *text, const char *key, int base);
+/* Writes a setting in one call. False and errno on failure. */
+bool host_write(int dir_fd, const char *path, const char *text);

@@ -1,0 +1,213 @@
+#include "sandbox/sandbox.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "base/interrupt.h"
+#include "base/log.h"
+#include "sandbox/cgroup.h"
+#include "sandbox/channel.h"
+#include "sandbox/host.h"
+#include "sandbox/launch.h"
+#include "sandbox/supervisor.h"
+#include "sandbox/terminal.h"
+
+/* Another thread may take a signal, and a window's size changes without waking poll(). */
+enum { TICK_MS = 100 };
+
+/* cloche's side of a running sandbox. */
+struct session {
+    const struct sandbox_spec *spec;
+    struct arena *arena;
+    int channel, output;
+    struct terminal *terminal;
+    struct supervisor *supervisor;
+    bool finished;
+    struct sandbox_result result;
+};
+
+static bool is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+
+    return value && *value;
+}
+
+static struct plan make_plan(const struct sandbox_spec *spec, struct arena *arena)
+{
+    struct plan plan = {
+        .options = {
+            .as_root = spec->owners != NULL,
+            .network = spec->network,
+            .no_overlay = is_set("CLOCHE_NO_OVERLAY"),
+            .elf_machine = (spec->arch ? spec->arch : arch_host())->elf_machine,
+            .timeout_s = spec->timeout_s,
+            .memory_bytes = spec->memory_bytes,
+        },
+        .root = spec->root,
+        .changes_dir = spec->changes_dir,
+        .emulator = spec->emulator,
+        .workdir = spec->workdir ? spec->workdir : "/",
+        .mounts = spec->mounts,
+        .argv = spec->argv,
+    };
+
+    VEC_EACH (pair, spec->env)
+        strings_add(arena, &plan.env, arena_printf(arena, "%s=%s", pair->key, pair->value));
+    /* Emulating pointer authentication makes code that uses it several times slower. */
+    if (spec->emulator && spec->arch == &arch_aarch64 && !pairs_get(spec->env, "QEMU_CPU"))
+        strings_add(arena, &plan.env, "QEMU_CPU=max,pauth=off");
+    if (spec->owners)
+        plan.traps = supervisor_traps(arena);
+    return plan;
+}
+
+static bool start_inheriting(struct plan *plan, int cgroup_fd, struct launch *out,
+                             struct error *err)
+{
+    int streams[3];
+
+    for (int fd = 0; fd < 3; fd++) {
+        struct stat status;
+
+        if (fstat(fd, &status) == 0 && S_ISDIR(status.st_mode))
+            return error_set(err, ERR_USAGE,
+                             "descriptor %d is a folder, which would lead out of the sandbox", fd);
+        plan->options.on_terminal[fd] = isatty(fd);
+        /* Close-on-exec marks one of cloche's own files, in the place of a closed stream. */
+        streams[fd] = plan->options.on_terminal[fd] || fcntl(fd, F_GETFD) != 0 ? -1 : fd;
+    }
+    return launch_start(plan, streams, cgroup_fd, out, err);
+}
+
+static bool start_capturing(const struct plan *plan, struct span input, int cgroup_fd,
+                            struct launch *out, int *out_output, struct error *err)
+{
+    AUTO_FD int input_fd = -1;
+    int ends[2];
+
+    if (input.size && !launch_seal(input, &input_fd, err))
+        return false;
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_errno(err, "create a pipe");
+
+    AUTO_FD int write_end = ends[1];
+    *out_output = ends[0];
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    return launch_start(plan, (int[]){ input_fd, write_end, write_end }, cgroup_fd, out, err);
+}
+
+/* Passes on one chunk of output, or with `to_end` all that is waiting. */
+static bool pass_output(struct session *session, bool to_end, struct error *err)
+{
+    char chunk[65536];
+
+    while (session->output >= 0) {
+        ssize_t got = read(session->output, chunk, sizeof chunk);
+
+        if (got == 0)
+            session->output = -1;
+        if (got > 0 && session->spec->output.write &&
+            !sink_write(session->spec->output, chunk, (size_t)got, err))
+            return false;
+        if (got <= 0 || !to_end)
+            break;
+    }
+    return true;
+}
+
+static bool take_message(struct session *session, struct error *err)
+{
+    AUTO_FD int fd = -1;
+    struct message message;
+
+    if (!channel_receive(session->channel, &message, &fd))
+        return error_set(err, ERR_SYSTEM, "the sandbox's init was killed");
+    switch (message.kind) {
+    case MESSAGE_FAILED:
+        *err = message.error;
+        if (err->kind == ERR_SANDBOX && err->errnum) {
+            struct host_facts host = host_inspect(session->arena);
+
+            error_append(err, "%s", host_cure(&host, err->errnum, session->arena));
+        }
+        return error_wrap(err, "set up the sandbox");
+    case MESSAGE_TERMINAL:
+        terminal_attach(session->terminal, fd_take(&fd));
+        channel_notify(session->channel, MESSAGE_PROCEED, -1);
+        return true;
+    case MESSAGE_ROOT:
+        supervisor_set_root(session->supervisor, fd_take(&fd));
+        return true;
+    case MESSAGE_LISTENER:
+        return supervisor_start(session->supervisor, fd_take(&fd), err);
+    default:
+        session->result = message.result;
+        session->finished = true;
+        return true;
+    }
+}
+
+static bool attend(struct session *session, struct error *err)
+{
+    bool cancelled = false;
+
+    while (!session->finished) {
+        struct pollfd ready[4] = { { session->channel, POLLIN, 0 },
+                                   { session->output, POLLIN, 0 } };
+
+        if (!cancelled && interrupt_signal()) {
+            cancelled = true;
+            channel_notify(session->channel, MESSAGE_CANCEL, -1);
+        }
+        terminal_watch(session->terminal, &ready[2]);
+        if (poll(ready, COUNT_OF(ready), TICK_MS) < 0 && errno != EINTR)
+            return error_errno(err, "wait for the sandbox");
+        terminal_relay(session->terminal, &ready[2]);
+        if (ready[1].revents && !pass_output(session, false, err))
+            return false;
+        if (ready[0].revents && !take_message(session, err))
+            return false;
+    }
+    terminal_drain(session->terminal);
+    return pass_output(session, true, err);
+}
+
+bool sandbox_run(const struct sandbox_spec *spec, struct sandbox_result *out, struct error *err)
+{
+    /* These are released in reverse: the sandbox ends before what serves and holds it. */
+    AUTO_ARENA struct arena *arena = arena_new();
+    AUTO_CGROUP struct cgroup group = CGROUP_NONE;
+    AUTO_TERMINAL struct terminal terminal = TERMINAL_NONE;
+    AUTO_SUPERVISOR struct supervisor *supervisor = supervisor_new(spec->owners, arena);
+    AUTO_FD int output = -1;
+    AUTO_LAUNCH struct launch launch = LAUNCH_NONE;
+    struct plan plan = make_plan(spec, arena);
+    double started_s = clock_seconds();
+
+    if (interrupt_signal()) {
+        *out = (struct sandbox_result){ .outcome = SANDBOX_CANCELLED, .status = 128 + SIGTERM };
+        return true;
+    }
+    if (spec->memory_bytes)
+        group = cgroup_create(spec->memory_bytes, arena);
+    plan.options.in_cgroup = group.path != NULL;
+    if (spec->io == SANDBOX_INHERIT
+            ? !start_inheriting(&plan, group.procs_fd, &launch, err)
+            : !start_capturing(&plan, spec->input, group.procs_fd, &launch, &output, err))
+        return false;
+
+    struct session session = { .spec = spec,
+                               .arena = arena,
+                               .channel = launch.channel,
+                               .output = output,
+                               .terminal = &terminal,
+                               .supervisor = supervisor };
+    if (!attend(&session, err) || !supervisor_finish(supervisor, err))
+        return false;
+    cgroup_judge(&group, &session.result);
+    session.result.seconds = clock_seconds() - started_s;
+    *out = session.result;
+    return true;
+}
