@@ -6,6 +6,8 @@
 
 #include "base/interrupt.h"
 #include "base/log.h"
+#include "fs/file.h"
+#include "fs/path.h"
 #include "sandbox/cgroup.h"
 #include "sandbox/channel.h"
 #include "sandbox/host.h"
@@ -210,4 +212,14 @@ bool sandbox_run(const struct sandbox_spec *spec, struct sandbox_result *out, st
     session.result.seconds = clock_seconds() - started_s;
     *out = session.result;
     return true;
+}
+
+const char *sandbox_written_path(const char *changes_dir, struct arena *arena)
+{
+    const char *copy = path_join(arena, changes_dir, "copy");
+    const char *upper = path_join(arena, changes_dir, "upper");
+
+    if (file_is_dir(copy))
+        return copy;
+    return file_is_dir(upper) ? upper : NULL;
 }

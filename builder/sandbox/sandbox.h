@@ -29,7 +29,7 @@ enum sandbox_io {
 struct sandbox_spec {
     const char *root;
     /* With it, `root` is never changed: writes, /tmp included, go to this host folder and are seen
-     * by later runs that name it too. Without it they go to `root` itself. */
+     * by later runs that name it too, one at a time. Without it they go to `root` itself. */
     const char *changes_dir;
     /* With it, the command is root, and what it does to owners is recorded here. Without it, it is
      * an ordinary user with no capabilities, and no call is faked. */
@@ -70,6 +70,11 @@ struct sandbox_result {
  * host is the cause. Several threads may run one each, with different `owners`. */
 MUST_CHECK bool sandbox_run(const struct sandbox_spec *spec, struct sandbox_result *out,
                             struct error *err);
+
+/* The host folder that holds what runs with this `changes_dir` wrote outside their mounts, laid out
+ * like the root. It may hold unchanged files of the image too, and a deleted file may show as a
+ * character device. NULL before the first run. Its content is untrusted: read it as a tree. */
+const char *sandbox_written_path(const char *changes_dir, struct arena *arena);
 
 /* True when the host's own binfmt_misc runs this architecture in a way that works in a sandbox. */
 bool sandbox_host_emulates(const struct arch *arch);
