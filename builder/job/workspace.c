@@ -1,0 +1,164 @@
+#include "job/workspace.h"
+
+#include <string.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "fs/file.h"
+#include "fs/names.h"
+#include "fs/path.h"
+#include "job/sources.h"
+#include "run/environment.h"
+
+/* One recipe's and variant's folder among many. In the store, recipes of one name are told apart
+ * by their paths. */
+static const char *kept_folder(const struct job *job, const char *area)
+{
+    const struct recipe *recipe = job->recipe;
+    struct hex identity = digest_hex(digest_of(recipe->path, strlen(recipe->path)));
+
+    return arena_printf(job->arena, "%s/%s/%s-%.12s/%s", store_path(job->store), area,
+                        path_safe_name(job->arena, recipe->name), identity.text,
+                        path_safe_name(job->arena, recipe->target));
+}
+
+bool workspace_open(struct job *job, const char **out_path, struct error *err)
+{
+    const struct recipe *recipe = job->recipe;
+    const char *path = job->options.workspace ? job->options.workspace : recipe->workspace;
+
+    if (!path)
+        path = recipe->sources.count ? kept_folder(job, "workspaces") : recipe->dir;
+    if (recipe->sources.count && !file_make_dirs(path, err))
+        return false;
+
+    const char *real = file_real_path(job->arena, path);
+    if (!real || !file_is_dir(real))
+        return error_set(err, ERR_USAGE,
+                         "the workspace '%s' is not a folder\nCreate it, or correct %s.", path,
+                         job->options.workspace ? "--workspace" : "the recipe's `workspace`");
+    log_debug("workspace: %s", real);
+    *out_path = real;
+    return !recipe->sources.count || job_unpack_sources(job, real, err);
+}
+
+/* NULL for anything but a small regular file. */
+static const char *read_pointer(const char *folder, const char *name, struct arena *arena)
+{
+    AUTO_TREE struct tree tree = TREE_NONE;
+    struct error ignored;
+    struct span content;
+
+    if (!tree_open(folder, &tree, &ignored) ||
+        !tree_read(tree, name, 8 * KIB, arena, &content, NULL, &ignored))
+        return NULL;
+    return text_trim(arena, content.data);
+}
+
+void workspace_mount_git(const char *workspace, struct sandbox_spec *spec, struct arena *arena)
+{
+    const char *pointer = read_pointer(workspace, ".git", arena);
+    const char *written = pointer ? text_after(pointer, "gitdir: ") : NULL;
+    const char *own = written ? file_real_path(arena, path_join(arena, workspace, written)) : NULL;
+    const char *back = own ? read_pointer(own, "gitdir", arena) : NULL;
+
+    /* A step can write .git, and so name any folder. It cannot make that folder name us back. */
+    if (!back || !text_equal(path_leaf(path_dir(arena, own)), "worktrees") ||
+        !text_equal(file_real_path(arena, path_join(arena, own, back)),
+                    path_join(arena, workspace, ".git")))
+        return;
+
+    const char *inside = path_join(arena, WORKSPACE_PATH, written);
+    VEC_PUSH(arena, &spec->mounts,
+             (struct sandbox_mount){
+                 .source = path_dir(arena, path_dir(arena, own)),
+                 .target = path_normalize(arena, path_join(arena, inside, "../..")),
+             });
+}
+
+static bool mount_caches(const struct job *job, struct sandbox_spec *spec, struct error *err)
+{
+    struct arena *arena = job->arena;
+    const struct recipe *recipe = job->recipe;
+    struct strings caches = { 0 };
+
+    if (!recipe->caches.count)
+        return true;
+
+    /* A folder that the caller names goes from one CI job to the next, where paths differ. */
+    const char *folder =
+        job->options.cache_dir
+            ? arena_printf(arena, "%s/%s/%s", file_absolute(arena, job->options.cache_dir),
+                           path_safe_name(arena, recipe->name),
+                           path_safe_name(arena, recipe->target))
+            : kept_folder(job, "caches");
+
+    /* Sorted, so that a cache is mounted before any that lies inside it. */
+    strings_extend(arena, &caches, recipe->caches);
+    strings_sort(&caches);
+    VEC_EACH (cache, caches) {
+        const char *source = path_join(arena, folder, path_safe_name(arena, *cache));
+
+        if (!file_make_dirs(source, err))
+            return false;
+        VEC_PUSH(arena, &spec->mounts,
+                 (struct sandbox_mount){ .source = source, .target = *cache, .writable = true });
+    }
+    return true;
+}
+
+static bool mount_bound(const struct job *job, struct sandbox_spec *spec, struct error *err)
+{
+    struct arena *arena = job->arena;
+    struct strings names = { 0 };
+
+    VEC_EACH (mount, job->recipe->mounts) {
+        const char *path = pairs_get(job->options.mounts, mount->name);
+        const char *real = path ? file_real_path(arena, path) : NULL;
+
+        strings_add(arena, &names, mount->name);
+        if (!path) {
+            log_info("%s is not mounted: bind it with --mount %s=PATH", mount->at, mount->name);
+            continue;
+        }
+        if (!real)
+            return error_set(err, ERR_USAGE, "--mount %s: '%s' does not exist", mount->name, path);
+        VEC_PUSH(arena, &spec->mounts,
+                 (struct sandbox_mount){
+                     .source = real, .target = mount->at, .writable = mount->writable });
+    }
+    VEC_EACH (bound, job->options.mounts) {
+        if (!strings_contain(names, bound->key))
+            return error_set(err, ERR_USAGE,
+                             "--mount %s: the recipe has no mount of that name\nIts `mounts` are: "
+                             "%s.",
+                             bound->key, names.count ? strings_join(arena, names, ", ") : "none");
+    }
+    return true;
+}
+
+static bool mount_devices(const struct job *job, struct sandbox_spec *spec, struct error *err)
+{
+    VEC_EACH (device, job->options.devices) {
+        const char *path = file_absolute(job->arena, *device);
+        const char *real = file_real_path(job->arena, path);
+        const char *name = path_under(path, "/dev");
+
+        if (!real)
+            return error_set(err, ERR_USAGE, "--device: '%s' does not exist", *device);
+        if (!name || !*name || !path_under(real, "/dev"))
+            return error_set(err, ERR_USAGE,
+                             "--device: '%s' is not a device under /dev\nOther paths go through "
+                             "the recipe's `mounts` and --mount.",
+                             *device);
+        VEC_PUSH(job->arena, &spec->mounts,
+                 (struct sandbox_mount){ .source = real, .target = path, .writable = true });
+    }
+    return true;
+}
+
+bool workspace_mount_extras(struct job *job, struct sandbox_spec *spec, struct error *err)
+{
+    return mount_caches(job, spec, err) && mount_bound(job, spec, err) &&
+           mount_devices(job, spec, err);
+}

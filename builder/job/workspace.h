@@ -1,0 +1,14 @@
+#pragma once
+
+#include "job/job.h"
+#include "sandbox/sandbox.h"
+
+/* The host's files that steps see. */
+
+/* The host folder that is /src, as a real path, with the recipe's sources unpacked in it. */
+MUST_CHECK bool workspace_open(struct job *job, const char **out_path, struct error *err);
+/* If the workspace is a git worktree, mounts its repository where git will look for it. */
+void workspace_mount_git(const char *workspace, struct sandbox_spec *spec, struct arena *arena);
+/* Mounts the recipe's `caches`, the `mounts` that the caller bound, and the caller's devices. */
+MUST_CHECK bool workspace_mount_extras(struct job *job, struct sandbox_spec *spec,
+                                       struct error *err);
