@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/buffer.h"
+#include "base/text.h"
 
 #define NAME_START "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
 
@@ -30,8 +30,13 @@ const char *variables_expand(struct arena *arena, const char *text, struct pairs
         }
 
         const char *value = pairs_get(values, arena_copy(arena, name, length));
-        buffer_add_text(&result, value ? value : "");
         text = name + length + braced;
+        if (value && *value)
+            buffer_add_text(&result, value);
+        else if (result.size == 0 && *text == ':')
+            text++;
+        else if (text_ends(buffer_text(&result), ":") && (*text == ':' || *text == '\0'))
+            buffer_truncate(&result, result.size - 1);
     }
     return buffer_copy(&result, arena);
 }

@@ -98,12 +98,13 @@ static void add_step_variables(const struct session *session, const struct step 
     }
 }
 
-bool session_prepare(const struct session *session, const struct step *step,
+bool session_prepare(const struct session *session, const struct step *step, enum sandbox_io io,
                      struct sandbox_spec *out, struct error *err)
 {
     struct job *job = session->job;
     struct sandbox_spec spec = session->spec;
 
+    spec.io = io;
     spec.env = pairs_copy(job->arena, session->spec.env);
     spec.mounts = (struct sandbox_mounts){ 0 };
     VEC_EACH (mount, session->spec.mounts)
@@ -135,7 +136,7 @@ bool session_interact(const struct session *session, const struct step *step, st
     struct sandbox_result result;
     struct sandbox_spec spec;
 
-    if (!session_prepare(session, step, &spec, err))
+    if (!session_prepare(session, step, SANDBOX_INHERIT, &spec, err))
         return false;
     spec.argv = argv;
     if (!argv.count) {
@@ -144,7 +145,6 @@ bool session_interact(const struct session *session, const struct step *step, st
     }
     if (terminal && isatty(STDOUT_FILENO))
         pairs_set(arena, &spec.env, "TERM", terminal);
-    spec.io = SANDBOX_INHERIT;
     spec.timeout_s = 0;
     if (!sandbox_run(&spec, &result, err))
         return false;

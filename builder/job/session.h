@@ -25,9 +25,9 @@ struct session {
 /* Set `job`, and `shard` and `replay` if they apply. This builds the image and fills the
  * workspace; when both are there already, it takes no longer for larger ones. */
 MUST_CHECK bool session_open(struct session *session, struct error *err);
-/* All but the command and its streams. `step` may be NULL. */
+/* All but the command and where its output goes. `step` may be NULL. */
 MUST_CHECK bool session_prepare(const struct session *session, const struct step *step,
-                                struct sandbox_spec *out, struct error *err);
+                                enum sandbox_io io, struct sandbox_spec *out, struct error *err);
 /* The value of one of a step's secrets, or NULL if it is unset or withheld. */
 const char *session_secret(const struct session *session, const char *name);
 /* The same for a name in `pass-env`. */

@@ -39,7 +39,7 @@ bool workspace_open(struct job *job, const char **out_path, struct error *err)
                          job->options.workspace ? "--workspace" : "the recipe's `workspace`");
     log_debug("workspace: %s", real);
     *out_path = real;
-    return !recipe->sources.count || job_unpack_sources(job, real, err);
+    return true;
 }
 
 /* NULL for anything but a small regular file. */

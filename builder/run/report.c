@@ -62,15 +62,67 @@ json_t *report_failed_step(const json_t *job)
     return NULL;
 }
 
+static void add_count(json_t *total, const json_t *counts, const char *key)
+{
+    uint64_t sum = report_count(total, key) + report_count(counts, key);
+
+    json_object_set_new(total, key, json_integer((json_int_t)sum));
+}
+
 void report_add_counts(json_t *total, const json_t *counts)
 {
     static const char *const keys[] = { "total", "passed", "failed", "known", "flaky", "skipped" };
 
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        uint64_t sum = report_count(total, keys[i]) + report_count(counts, keys[i]);
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        add_count(total, counts, keys[i]);
+}
 
-        json_object_set_new(total, keys[i], json_integer((json_int_t)sum));
+void report_judge_known(json_t *known, bool complete)
+{
+    const char *status = complete ? "unmatched" : "not-run";
+
+    if (report_count(known, "failed"))
+        status = report_count(known, "passed") ? "partly-passing" : "failing";
+    else if (report_count(known, "passed"))
+        status = "passing";
+    else if (report_count(known, "skipped"))
+        status = "skipped";
+    json_set_text(known, "status", status);
+}
+
+/* Each known failure once for each variant, summed over its shards. */
+static json_t *join_known(struct reports jobs, bool has_all_shards)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct map sums = { 0 }, incomplete = { 0 };
+    json_t *joined = json_array();
+
+    VEC_EACH (job, jobs) {
+        const char *target = report_text(*job, "target");
+
+        if (!json_is_true(json_object_get(*job, "all_tests_ran")))
+            map_add(arena, &incomplete, target);
+        REPORT_EACH (known, json_object_get(*job, "known_failures")) {
+            const char *key = arena_printf(arena, "%s %s %s", report_text(*job, "recipe"), target,
+                                           report_text(known, "test"));
+            json_t *sum = map_get(&sums, key);
+
+            if (!sum) {
+                sum = json_pack("{ss ss ss ss}", "target", target, "test",
+                                report_text(known, "test"), "reason", report_text(known, "reason"),
+                                "link", report_text(known, "link"));
+                json_array_append_new(joined, sum);
+                map_put(arena, &sums, key, sum);
+            }
+            add_count(sum, known, "failed");
+            add_count(sum, known, "passed");
+            add_count(sum, known, "skipped");
+        }
     }
+    REPORT_EACH (sum, joined)
+        report_judge_known(sum,
+                           has_all_shards && !map_get(&incomplete, report_text(sum, "target")));
+    return joined;
 }
 
 static const char *shard_name(const json_t *job, uint64_t index, struct arena *arena)
@@ -129,10 +181,11 @@ json_t *report_join(struct reports jobs)
                                  "seconds", report_seconds(step)));
         }
     }
-    return json_pack("{si ss ss ss sf so so so so}", "format", REPORT_FORMAT, "cloche",
+    return json_pack("{si ss ss ss sf so so so so so}", "format", REPORT_FORMAT, "cloche",
                      CLOCHE_VERSION, "recipe", strings_join(arena, recipes, ", "), "status",
                      passed ? "passed" : "failed", "seconds", seconds, "tests", tests, "missing",
-                     missing, "steps", steps, "jobs", list);
+                     missing, "steps", steps, "known_failures",
+                     join_known(jobs, json_array_size(missing) == 0), "jobs", list);
 }
 
 bool report_check(const json_t *report, struct error *err)

@@ -36,6 +36,10 @@ json_t *report_failed_step(const json_t *job);
 /* Adds the numbers of one "tests" object to another. */
 void report_add_counts(json_t *total, const json_t *counts);
 
+/* Sets the status of one of "known_failures" from its counts. Unless `complete` says that every
+ * test ran, it is too soon to call it unmatched. */
+void report_judge_known(json_t *known, bool complete);
+
 /* One report of many jobs. A shard that is absent fails it. */
 json_t *report_join(struct reports jobs);
 /* Fails with ERR_USAGE for JSON that is no report of a format that this version reads. */

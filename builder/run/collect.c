@@ -1,0 +1,77 @@
+#include "run/collect.h"
+
+#include "base/embedded.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "fs/file.h"
+
+#define COLLECTOR_PATH SANDBOX_PRIVATE "/collector"
+
+static bool read_index(struct collection *collection, size_t patterns, struct arena *arena,
+                       struct error *err)
+{
+    AUTO_TREE struct tree folder = TREE_NONE;
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct span index;
+
+    if (!tree_open(collection->folder, &folder, err) ||
+        !tree_read(folder, COLLECT_INDEX, 128 * MIB, scratch, &index, NULL, err))
+        return false;
+
+    struct strings lines = strings_split(scratch, index.data, "\n");
+    VEC_EACH (line, lines) {
+        struct strings fields = strings_split(scratch, *line, " ");
+        uint64_t pattern;
+
+        if (fields.count != 5 || !text_to_unsigned(fields.items[1], 10, &pattern) ||
+            pattern >= patterns)
+            return error_set(err, ERR_SYSTEM, "the list of collected files is damaged");
+        VEC_PUSH(arena, &collection->files,
+                 (struct collected_file){
+                     .copy = arena_strdup(arena, fields.items[0]),
+                     .pattern = pattern,
+                     .stamp = arena_strdup(arena, fields.items[2]),
+                     .path = text_percent_decode(arena, fields.items[3]).data,
+                     .real_path = text_percent_decode(arena, fields.items[4]).data,
+                 });
+    }
+    return true;
+}
+
+bool collect_files(const struct sandbox_spec *spec, struct strings patterns, enum collect_mode mode,
+                   const char *folder, struct arena *arena, struct collection *out,
+                   struct error *err)
+{
+    AUTO_BUFFER struct buffer complaint = { 0 };
+    struct sandbox_result result;
+    struct sandbox_spec collector = {
+        .root = spec->root,
+        .changes_dir = spec->changes_dir,
+        .arch = arch_host(),
+        .output = sink_to_buffer(&complaint),
+    };
+
+    *out = (struct collection){ .folder = folder };
+    if (!patterns.count)
+        return true;
+    VEC_EACH (mount, spec->mounts)
+        VEC_PUSH(arena, &collector.mounts, *mount);
+    VEC_PUSH(
+        arena, &collector.mounts,
+        (struct sandbox_mount){ .source = folder, .target = COLLECT_OUTPUT, .writable = true });
+    VEC_PUSH(arena, &collector.mounts,
+             (struct sandbox_mount){ .content = embedded_find("programs/collector")->content,
+                                     .target = COLLECTOR_PATH,
+                                     .executable = true });
+    strings_extend(
+        arena, &collector.argv,
+        STRINGS(COLLECTOR_PATH, mode == COLLECT_COPIES ? "copy" : "list", spec->workdir));
+    strings_extend(arena, &collector.argv, patterns);
+    if (!file_remove(folder, err) || !file_make_dirs(folder, err) ||
+        !sandbox_run(&collector, &result, err) || !interrupt_check(err))
+        return false;
+    if (result.status != 0)
+        return error_set(err, ERR_FAILED, "collecting %s: %s", strings_join(arena, patterns, ", "),
+                         text_trim(arena, buffer_text(&complaint)));
+    return read_index(out, patterns.count, arena, err);
+}
