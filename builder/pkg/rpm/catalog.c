@@ -291,13 +291,15 @@ static const char *find_unprovided_path(struct rpm_catalog *catalog, struct stri
     pool_createwhatprovides(pool);
     while (needs.count) {
         Id need = needs.items[--needs.count], provider, cursor;
+        const Reldep *relation = ISRELDEP((unsigned)need) ? GETRELDEP(pool, (unsigned)need) : NULL;
         const char *name = pool_id2str(pool, need);
 
         if (strings_contain(catalog->request->recipe->assume_installed, name))
             continue;
-        if (ISRELDEP(need) && GETRELDEP(pool, need)->flags > (REL_GT | REL_EQ | REL_LT)) {
-            VEC_PUSH(arena, &needs, GETRELDEP(pool, need)->name);
-            VEC_PUSH(arena, &needs, GETRELDEP(pool, need)->evr);
+        /* Both sides of a rich dependency. */
+        if (relation && relation->flags > (REL_GT | REL_EQ | REL_LT)) {
+            VEC_PUSH(arena, &needs, relation->name);
+            VEC_PUSH(arena, &needs, relation->evr);
             continue;
         }
         if (*name == '/' && !*pool_whatprovides_ptr(pool, need))
