@@ -1,0 +1,14 @@
+#include "pkg/ecosystem.h"
+
+#include "pkg/deb/database.h"
+#include "pkg/deb/install.h"
+#include "pkg/deb/resolve.h"
+
+const struct ecosystem deb_ecosystem = {
+    .name = "deb",
+    .resolve = deb_resolve,
+    .install = deb_install,
+    .detect = dpkg_detect,
+    .map_files = dpkg_map_files,
+    .list = dpkg_list,
+};

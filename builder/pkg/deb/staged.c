@@ -1,0 +1,175 @@
+#include "pkg/deb/staged.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "format/deb822.h"
+#include "fs/file.h"
+
+#define LARGEST_CONTROL_FILE (64 * MIB)
+enum { MOST_CONTROL_FILES = 64 };
+
+const struct control_file *staged_deb_file(const struct staged_deb *package, const char *name)
+{
+    VEC_EACH (file, package->control_files)
+        if (text_equal(file->name, name))
+            return file;
+    return NULL;
+}
+
+struct strings staged_deb_lines(const struct staged_deb *package, const char *name)
+{
+    const struct control_file *file = staged_deb_file(package, name);
+    struct strings all = strings_split(package->arena, file ? file->content.data : NULL, "\n");
+    struct strings lines = { 0 };
+
+    VEC_EACH (line, all) {
+        const char *trimmed = text_trim(package->arena, *line);
+
+        if (*trimmed && *trimmed != '#')
+            strings_add(package->arena, &lines, trimmed);
+    }
+    return lines;
+}
+
+const char *staged_deb_field(const struct staged_deb *package, const char *name)
+{
+    const char *value = deb822_get(package->control, name, package->arena);
+
+    return value ? value : "";
+}
+
+static bool read_control_files(struct staged_deb *package, struct reader *tar, struct error *err)
+{
+    struct entry entry;
+    bool found;
+
+    while (reader_next(tar, package->arena, &entry, &found, err)) {
+        struct control_file file = { entry.path, { 0 }, entry.mode & 0755, entry.mtime };
+
+        if (!found)
+            return true;
+        if (entry.type != ENTRY_FILE)
+            continue;
+        if (strchr(entry.path, '/') || package->control_files.count >= MOST_CONTROL_FILES)
+            return error_set(err, ERR_INTEGRITY, "unexpected control file '%s'", entry.path);
+        if (!reader_read_all(tar, LARGEST_CONTROL_FILE, package->arena, &file.content, err))
+            return false;
+        VEC_PUSH(package->arena, &package->control_files, file);
+    }
+    return false;
+}
+
+static bool identify(struct staged_deb *package, struct error *err)
+{
+    static const char name_letters[] = "abcdefghijklmnopqrstuvwxyz0123456789+-._";
+    const struct control_file *control = staged_deb_file(package, "control");
+    struct span rest = control ? control->content : span_of("");
+
+    if (!deb822_check(rest, err))
+        return error_wrap(err, "its control file");
+    if (!deb822_next_stanza(&rest, &package->control))
+        return error_set(err, ERR_INTEGRITY, "it has no control file");
+
+    const char *name = staged_deb_field(package, "Package");
+    const char *arch = staged_deb_field(package, "Architecture");
+    if (!text_equal(name, package->locked->name) || name[strspn(name, name_letters)] ||
+        arch[strspn(arch, name_letters)])
+        return error_set(err, ERR_INTEGRITY, "its control file calls it '%s' for '%s'", name, arch);
+    package->spec = text_equal(staged_deb_field(package, "Multi-Arch"), "same")
+                        ? arena_printf(package->arena, "%s:%s", name, arch)
+                        : name;
+    return true;
+}
+
+/* With `sums`, adds the file's line of an md5sums file. */
+static bool stage_file(struct reader *tar, const struct entry *entry, struct tree stage,
+                       size_t index, struct buffer *sums, struct error *err)
+{
+    const struct timespec times[] = { { entry->mtime, 0 }, { entry->mtime, 0 } };
+    char name[24];
+
+    snprintf(name, sizeof name, "%zu", index);
+
+    AUTO_FD int fd = openat(stage.fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return error_errno(err, "unpack '%s'", entry->path);
+    if (!reader_copy(tar, sink_to_fd(&fd), err))
+        return error_wrap(err, "'%s'", entry->path);
+    if (fchmod(fd, entry->mode) < 0 || futimens(fd, times) < 0)
+        return error_errno(err, "unpack '%s'", entry->path);
+    if (!sums)
+        return true;
+
+    AUTO_HASHER struct hasher *hasher = hasher_new(HASH_MD5);
+    lseek(fd, 0, SEEK_SET);
+    if (!sink_write_fd(hasher_sink(hasher), fd, err))
+        return false;
+    buffer_printf(sums, "%s  %s\n", hasher_hex(hasher).text, entry->path);
+    return true;
+}
+
+static bool stage_files(struct staged_deb *package, struct reader *tar, struct error *err)
+{
+    AUTO_TREE struct tree stage = TREE_NONE;
+    AUTO_BUFFER struct buffer sums = { 0 };
+    /* dpkg makes the sums for a package that brings none. */
+    struct buffer *wanted_sums = staged_deb_file(package, "md5sums") ? NULL : &sums;
+
+    if (!file_make_dirs(package->stage_path, err) || !tree_open(package->stage_path, &stage, err))
+        return false;
+    for (;;) {
+        struct entry entry;
+        bool found;
+
+        if (!reader_next(tar, package->arena, &entry, &found, err))
+            return false;
+        if (!found)
+            break;
+        if (entry.type == ENTRY_HARDLINK && entry.size)
+            return error_set(err, ERR_INTEGRITY, "the hard link '%s' carries data", entry.path);
+        if (entry.type == ENTRY_FILE &&
+            !stage_file(tar, &entry, stage, package->entries.count, wanted_sums, err))
+            return false;
+        VEC_PUSH(package->arena, &package->entries, entry);
+    }
+    if (wanted_sums)
+        VEC_PUSH(package->arena, &package->control_files,
+                 { "md5sums", { buffer_copy(&sums, package->arena), sums.size }, 0644, 0 });
+    return true;
+}
+
+static bool read_members(struct staged_deb *package, int fd, struct error *err)
+{
+    AUTO_READER struct reader *archive = NULL;
+
+    if (!reader_open_fd(fd, READER_AR, &archive, err))
+        return false;
+    for (;;) {
+        AUTO_READER struct reader *tar = NULL;
+        struct entry member;
+        bool found;
+
+        if (!reader_next(archive, package->arena, &member, &found, err))
+            return false;
+        if (!found)
+            return error_set(err, ERR_INTEGRITY, "it lacks control.tar or data.tar");
+        if (text_starts(member.path, "control.tar")) {
+            package->built = member.mtime;
+            if (!reader_open_member(archive, READER_TAR, &tar, err) ||
+                !read_control_files(package, tar, err) || !identify(package, err))
+                return false;
+        } else if (text_starts(member.path, "data.tar") && package->spec) {
+            return !package->stage_path || (reader_open_member(archive, READER_TAR, &tar, err) &&
+                                            stage_files(package, tar, err));
+        }
+    }
+}
+
+bool staged_deb_read(struct staged_deb *package, int fd, struct error *err)
+{
+    return read_members(package, fd, err) || error_wrap(err, "unpack %s", package->label);
+}

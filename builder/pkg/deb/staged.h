@@ -1,0 +1,48 @@
+#pragma once
+
+#include "format/reader.h"
+#include "fs/tree.h"
+#include "lock/lock.h"
+
+/* A member of control.tar. */
+struct control_file {
+    const char *name;
+    struct span content;
+    uint32_t mode;
+    int64_t mtime;
+};
+
+enum deb_state { DEB_STAGED, DEB_UNPACKED, DEB_CONFIGURED };
+
+/* A .deb that has been decoded and waits to be installed. */
+struct staged_deb {
+    struct arena *arena;
+    const struct lock_entry *locked;
+    const char *label; /* "libc6 2.36-9" */
+    const char *spec;  /* as dpkg's database spells it: "libc6:arm64" or "bash" */
+    struct span control;
+    VEC(struct control_file) control_files;
+    int64_t built;
+
+    /* The regular file at index N of `entries` is the file "N" in this host folder. */
+    const char *stage_path;
+    struct entries entries;
+
+    bool is_core; /* Essential, or needed by what is */
+    enum deb_state state;
+};
+
+struct staged_debs {
+    VEC_OF(struct staged_deb *);
+};
+
+/* Reads the control part of a package whose first three members are set, and with a stage_path its
+ * files too. It touches nothing else, so many can run at once. */
+MUST_CHECK bool staged_deb_read(struct staged_deb *package, int fd, struct error *err);
+
+/* NULL when absent. */
+const struct control_file *staged_deb_file(const struct staged_deb *package, const char *name);
+/* The lines of a control file, without comments and outer spaces. */
+struct strings staged_deb_lines(const struct staged_deb *package, const char *name);
+/* "" when absent. */
+const char *staged_deb_field(const struct staged_deb *package, const char *name);
