@@ -71,38 +71,3 @@ bool environment_write(struct tree root, struct pairs env, struct error *err)
         return false;
     return tree_write(root, IMAGE_ENV_PATH, json_format(object, arena), 0644, err);
 }
-
-static const char *expand(struct arena *arena, struct pairs env, const char *text)
-{
-    AUTO_BUFFER struct buffer out = { 0 };
-
-    while (*text) {
-        size_t braces = text[0] == '$' && text[1] == '{';
-        const char *name = text + 1 + braces;
-        size_t length = text[0] == '$' ? name_length(name) : 0;
-
-        if (length == 0 || (braces && name[length] != '}')) {
-            buffer_add_char(&out, *text);
-            text += text_starts(text, "$$") ? 2 : 1;
-            continue;
-        }
-
-        const char *value = pairs_get(env, arena_copy(arena, name, length));
-        text = name + length + braces;
-        /* An unset variable takes its separator along: an empty part of a search path would mean
-         * the working directory. */
-        if (value)
-            buffer_add_text(&out, value);
-        else if (!*text && text_ends(buffer_text(&out), ":"))
-            buffer_truncate(&out, out.size - 1);
-        else if (*text == ':' && (out.size == 0 || text_ends(out.data, ":")))
-            text++;
-    }
-    return buffer_copy(&out, arena);
-}
-
-void environment_apply(struct arena *arena, struct pairs *env, struct pairs settings)
-{
-    VEC_EACH (setting, settings)
-        pairs_set(arena, env, setting->key, expand(arena, *env, setting->value));
-}

@@ -12,9 +12,5 @@ MUST_CHECK bool environment_read(struct tree root, struct arena *arena, struct p
 /* Also writes them for login shells, under /etc/profile.d. */
 MUST_CHECK bool environment_write(struct tree root, struct pairs env, struct error *err);
 
-/* Sets each variable in turn. In a value, $NAME and ${NAME} are what `env` has by then, and $$ is
- * a dollar sign. */
-void environment_apply(struct arena *arena, struct pairs *env, struct pairs settings);
-
 json_t *environment_to_json(struct pairs env);
 struct pairs environment_from_json(json_t *object, struct arena *arena);

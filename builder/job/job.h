@@ -18,7 +18,8 @@ struct job_options {
     const char *cache_from;
     bool locked; /* --locked, or CI is set */
     bool no_accel;
-    bool rebuild; /* assemble again, whatever the store has */
+    bool rebuild;                /* assemble again, whatever the store has */
+    const char *setup_time_zone; /* for `verify`, to expose setup lines that read the clock */
     unsigned jobs;
     bool json;
 };

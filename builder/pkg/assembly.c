@@ -97,3 +97,8 @@ struct sandbox_spec assembly_sandbox(const struct assembly *assembly, struct are
         VEC_PUSH(arena, &spec.mounts, *mount);
     return spec;
 }
+
+bool assembly_is_generated(const struct assembly *assembly, const struct stat *status)
+{
+    return status->st_mtime + (status->st_mtim.tv_nsec > 0) > assembly->epoch;
+}

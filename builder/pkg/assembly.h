@@ -16,6 +16,7 @@ struct assembly {
 
     struct tree root;
     struct owners *owners;
+    struct entries widened;   /* see fs/access.h */
     const char *scratch_path; /* a host folder on the root's file system */
 
     /* What every command starts from: root, owners, emulator, twins and environment. A copy may be
@@ -35,3 +36,7 @@ MUST_CHECK bool assembly_run_in(struct assembly *assembly, const struct sandbox_
 
 /* A copy of assembly->sandbox whose mounts and variables may be added to. */
 struct sandbox_spec assembly_sandbox(const struct assembly *assembly, struct arena *arena);
+
+/* Whether a command wrote the file. What cloche itself puts in has a time no later than the epoch.
+ */
+bool assembly_is_generated(const struct assembly *assembly, const struct stat *status);

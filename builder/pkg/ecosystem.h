@@ -43,6 +43,9 @@ struct ecosystem {
     /* Maps each path of a package to the package's name. Paths start with "/", and links in their
      * folders are resolved. Runs nothing. */
     bool (*map_files)(struct tree root, struct arena *arena, struct map *out, struct error *err);
+    /* The installed packages: kind, name, version, arch and source. Runs nothing. May be NULL. */
+    bool (*list)(struct tree root, struct arena *arena, struct lock_entries *out,
+                 struct error *err);
 };
 
 extern const struct ecosystem deb_ecosystem, rpm_ecosystem;

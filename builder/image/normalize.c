@@ -1,0 +1,161 @@
+#include "image/normalize.h"
+
+#include <fcntl.h>
+
+#include "base/embedded.h"
+#include "base/text.h"
+#include "fs/path.h"
+#include "fs/walk.h"
+#include "image/keystore.h"
+#include "pkg/bytecode.h"
+
+struct cleanup {
+    struct assembly *assembly;
+    struct arena *arena;
+    struct strings kept;
+};
+
+static bool remove_generated(struct cleanup *cleanup, const char *path, struct error *err)
+{
+    struct tree root = cleanup->assembly->root;
+    struct strings names = { 0 };
+    struct stat status;
+
+    if (!tree_lstat(root, path, &status))
+        return true;
+    if (S_ISDIR(status.st_mode) && !tree_list(root, path, cleanup->arena, &names, err))
+        return false;
+
+    bool holds_more = false;
+    VEC_EACH (name, names) {
+        const char *child = path_join(cleanup->arena, path, *name);
+        struct stat left;
+
+        if (!remove_generated(cleanup, child, err))
+            return false;
+        holds_more |= tree_lstat(root, child, &left);
+    }
+    if (holds_more || strings_contain(cleanup->kept, path) ||
+        !assembly_is_generated(cleanup->assembly, &status))
+        return true;
+    return tree_remove(root, path, err);
+}
+
+/* In place, so that the file keeps its owner. */
+static bool empty_generated(const struct assembly *assembly, const char *path, struct error *err)
+{
+    AUTO_FD int parent = -1;
+    const char *leaf;
+    struct stat status;
+
+    if (!tree_lstat(assembly->root, path, &status) || !S_ISREG(status.st_mode) ||
+        !assembly_is_generated(assembly, &status))
+        return true;
+    if (!tree_open_parent(assembly->root, path, false, &parent, &leaf, err))
+        return false;
+    (void)fchmodat(parent, leaf, 0600, 0);
+
+    AUTO_FD int fd = openat(parent, leaf, O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC);
+    return (fd >= 0 && fchmod(fd, status.st_mode & 07777) == 0) ||
+           error_errno(err, "empty '%s'", path);
+}
+
+static bool apply_rule(struct cleanup *cleanup, const char *verb, const char *path,
+                       struct error *err)
+{
+    if (text_equal(verb, "keep")) {
+        strings_add(cleanup->arena, &cleanup->kept, path);
+        return true;
+    }
+    if (text_equal(verb, "empty"))
+        return empty_generated(cleanup->assembly, path, err);
+    if (text_equal(verb, "dangling"))
+        return tree_exists(cleanup->assembly->root, path) || remove_generated(cleanup, path, err);
+    if (text_equal(verb, "remove"))
+        return remove_generated(cleanup, path, err);
+    return error_set(err, ERR_SYSTEM, "unknown cleanup rule '%s'", verb);
+}
+
+static bool apply_rules(struct assembly *assembly, const char *name, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    const struct embedded *file = embedded_find(arena_printf(arena, "rootfs/cleanup/%s.txt", name));
+    struct strings lines = strings_split(arena, file ? file->content.data : NULL, "\n");
+    struct cleanup cleanup = { .assembly = assembly, .arena = arena };
+
+    VEC_EACH (line, lines) {
+        const char *verb, *pattern;
+        struct strings paths;
+
+        if (**line == '#' || !text_cut(arena, *line, " ", &verb, &pattern))
+            continue;
+        if (!tree_glob(assembly->root, pattern, arena, &paths, err))
+            return false;
+        VEC_EACH (path, paths)
+            if (!apply_rule(&cleanup, verb, *path, err))
+                return false;
+    }
+    return true;
+}
+
+struct font_search {
+    struct assembly *assembly;
+    bool found;
+};
+
+static bool derive_uuid(void *context, struct walk_item *item, struct error *err)
+{
+    struct font_search *search = context;
+    struct assembly *assembly = search->assembly;
+
+    if (!text_equal(item->name, ".uuid") || !assembly_is_generated(assembly, &item->status))
+        return true;
+    search->found = true;
+
+    struct hex hex = digest_hex(digest_of(item->path, span_of(item->path).size));
+    const char *uuid = arena_printf(assembly->arena, "%.8s-%.4s-4%.3s-8%.3s-%.12s", hex.text,
+                                    hex.text + 8, hex.text + 12, hex.text + 15, hex.text + 18);
+    return tree_write(assembly->root, item->path, span_of(uuid), 0644, err);
+}
+
+/* fontconfig 2.13 names each cache after a random id that it leaves in the font folder, and
+ * writes that folder's time into it. */
+static bool settle_font_caches(struct assembly *assembly, struct error *err)
+{
+    static const char script[] =
+        "rm -f /var/cache/fontconfig/*.cache-*\n"
+        "find /usr/share/fonts /usr/local/share/fonts -type d -newermt @$SOURCE_DATE_EPOCH \\\n"
+        "    -exec touch -d @$SOURCE_DATE_EPOCH {} +\n"
+        "fc-cache -s";
+    struct font_search search = { .assembly = assembly };
+
+    if (!walk_tree(assembly->root, "/usr/share/fonts", derive_uuid, &search, err) ||
+        !walk_tree(assembly->root, "/usr/local/share/fonts", derive_uuid, &search, err))
+        return false;
+    return !search.found || !tree_exists(assembly->root, "/usr/bin/fc-cache") ||
+           assembly_run(assembly, "fc-cache", STRINGS("/bin/sh", "-c", script), NULL, err);
+}
+
+static bool settle_java_keystore(struct assembly *assembly, struct error *err)
+{
+    static const char path[] = "/etc/ssl/certs/java/cacerts";
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct span keystore, settled;
+    struct stat status;
+
+    if (!tree_lstat(assembly->root, path, &status) || !S_ISREG(status.st_mode) ||
+        !assembly_is_generated(assembly, &status))
+        return true;
+    if (!tree_read(assembly->root, path, 64 * MIB, arena, &keystore, NULL, err))
+        return false;
+    return !keystore_settle(keystore, assembly->epoch, arena, &settled) ||
+           tree_write(assembly->root, path, settled, status.st_mode & 0777, err);
+}
+
+bool normalize_image(struct assembly *assembly, const struct ecosystem *ecosystem,
+                     struct error *err)
+{
+    return bytecode_redo(assembly, err) && settle_font_caches(assembly, err) &&
+           settle_java_keystore(assembly, err) && apply_rules(assembly, "common", err) &&
+           (!ecosystem || apply_rules(assembly, ecosystem->name, err));
+}

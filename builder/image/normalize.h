@@ -1,0 +1,8 @@
+#pragma once
+
+#include "pkg/ecosystem.h"
+
+/* Takes out of the image whatever its scripts or setup lines wrote that would differ another time:
+ * by the rules in rootfs/cleanup/, and by making caches again. `ecosystem` may be NULL. */
+MUST_CHECK bool normalize_image(struct assembly *assembly, const struct ecosystem *ecosystem,
+                                struct error *err);

@@ -1,0 +1,151 @@
+#include "job/assemble.h"
+
+#include <time.h>
+
+#include "base/log.h"
+#include "base/variables.h"
+#include "fs/access.h"
+#include "fs/file.h"
+#include "fs/path.h"
+#include "image/customize.h"
+#include "image/environment.h"
+#include "image/normalize.h"
+#include "job/abi.h"
+#include "job/base_image.h"
+#include "job/key.h"
+#include "job/python.h"
+
+static void assembly_release(struct assembly *assembly)
+{
+    tree_release(&assembly->root);
+    arena_release(&assembly->arena);
+}
+
+#define ASSEMBLY(name) CLEANUP(assembly_release) struct assembly name = { .root = { -1 } }
+
+static bool widen(struct assembly *assembly, struct error *err)
+{
+    return access_widen(assembly->root, assembly->arena, &assembly->widened, err);
+}
+
+static bool restore(struct assembly *assembly, struct error *err)
+{
+    return access_restore(assembly->root, &assembly->widened, err);
+}
+
+/* Starts from `parent`, if there is one. With `share`, its files are linked and not copied. */
+static bool begin(struct job *job, const char *path, const struct image *parent, bool share,
+                  struct assembly *assembly, struct error *err)
+{
+    struct arena *arena = arena_new();
+    const char *root_path = path_join(arena, path, "rootfs");
+
+    *assembly = (struct assembly){
+        .arena = arena,
+        .recipe = job->recipe,
+        .locked = job->locked,
+        .fetcher = job->fetcher,
+        .jobs = job->options.jobs,
+        .epoch = lock_epoch(job->locked),
+        .root = TREE_NONE,
+        .owners = owners_new(arena),
+    };
+    if (parent && parent->epoch > assembly->epoch)
+        assembly->epoch = parent->epoch;
+    if (!file_make_dirs(root_path, err) || !tree_open(root_path, &assembly->root, err) ||
+        !store_scratch(job->store, arena, &assembly->scratch_path, err))
+        return false;
+    if (chmod(root_path, 0755) < 0)
+        return error_errno(err, "set the mode of '%s'", root_path);
+    if ((parent && !image_clone(parent, assembly->root, assembly->owners, share, err)) ||
+        !widen(assembly, err) || !environment_read(assembly->root, arena, &assembly->env, err))
+        return false;
+
+    struct sandbox_spec *sandbox = &assembly->sandbox;
+    *sandbox = (struct sandbox_spec){ .root = root_path,
+                                      .owners = assembly->owners,
+                                      .arch = job->recipe->arch };
+    pairs_set(arena, &sandbox->env, "PATH", "/usr/sbin:/usr/bin:/sbin:/bin");
+    pairs_set(arena, &sandbox->env, "HOME", "/root");
+    pairs_set(arena, &sandbox->env, "LC_ALL", "C.UTF-8");
+    pairs_set(arena, &sandbox->env, "TZ", "UTC");
+    pairs_set(arena, &sandbox->env, "PYTHONHASHSEED", "0");
+    pairs_set(arena, &sandbox->env, "PERL_HASH_SEED", "0");
+    return job_emulator(job, job->recipe->arch, &sandbox->emulator, NULL, err);
+}
+
+static bool finish(struct assembly *assembly, const char *path, struct error *err)
+{
+    struct image image;
+
+    /* Only times after the epoch are replaced by it, so the clock's would stay in the image. */
+    if (assembly->epoch > time(NULL))
+        return error_set(err, ERR_SYSTEM,
+                         "this host's clock is behind the date of the packages\n"
+                         "Set the clock, then build again.");
+    return environment_write(assembly->root, assembly->env, err) && restore(assembly, err) &&
+           image_seal(path, assembly->owners, assembly->recipe->arch, assembly->epoch,
+                      assembly->arena, &image, err) &&
+           file_remove(assembly->scratch_path, err);
+}
+
+bool job_assemble_system(struct job *job, const char *path, struct error *err)
+{
+    struct lock_entries packages = lock_entries_of(job->locked, "system");
+    bool has_base = job->recipe->base_image != NULL;
+    ASSEMBLY(assembly);
+    struct image base;
+
+    if (has_base && !job_base_image(job, job->recipe, job->locked, &base, err))
+        return false;
+    if (!begin(job, path, has_base ? &base : NULL, packages.count == 0, &assembly, err))
+        return false;
+    if (packages.count == 0)
+        return finish(&assembly, path, err);
+
+    const struct ecosystem *ecosystem = ecosystem_find(packages.items[0].kind);
+    if (!ecosystem)
+        return error_set(err, ERR_RECIPE, "the lock has system packages of the unknown kind '%s'",
+                         packages.items[0].kind);
+    log_info("Installing %zu package%s for %s", packages.count, packages.count == 1 ? "" : "s",
+             job->recipe->arch->name);
+    return restore(&assembly, err) && ecosystem->install(&assembly, packages, err) &&
+           widen(&assembly, err) && normalize_image(&assembly, ecosystem, err) &&
+           finish(&assembly, path, err);
+}
+
+static bool run_setup(const struct job *job, struct assembly *assembly, const char *path,
+                      struct error *err)
+{
+    const struct ecosystem *ecosystem = ecosystem_detect(assembly->root);
+    AUTO_BUFFER struct buffer writes = { 0 };
+
+    return restore(assembly, err) &&
+           customize_setup(assembly, job->options.setup_time_zone, &writes, err) &&
+           widen(assembly, err) &&
+           (!ecosystem || !ecosystem->tidy || ecosystem->tidy(assembly, err)) &&
+           normalize_image(assembly, ecosystem, err) &&
+           file_write(path_join(assembly->arena, path, "setup-writes"), buffer_span(&writes), err);
+}
+
+bool job_assemble_top(struct job *job, const struct image *system, const char *path,
+                      struct error *err)
+{
+    /* Setup lines can write to a file in place, so they need copies. */
+    bool has_setup = job->recipe->setup.count > 0;
+    ASSEMBLY(assembly);
+
+    if (!begin(job, path, system, !has_setup, &assembly, err) ||
+        !job_abi_install(job, &assembly, err) || !job_python_install(job, system, &assembly, err) ||
+        !customize_files(&assembly, err))
+        return false;
+    variables_apply(assembly.arena, &assembly.env, job->recipe->env);
+    if ((has_setup && !run_setup(job, &assembly, path, err)) || !job_abi_fix(job, &assembly, err))
+        return false;
+
+    struct span recipe = span_of(recipe_image_text(job->recipe, assembly.arena));
+    struct span lock = span_of(job_image_lock_text(job, assembly.arena));
+    return tree_write(assembly.root, IMAGE_RECIPE_PATH, recipe, 0644, err) &&
+           tree_write(assembly.root, IMAGE_LOCK_PATH, lock, 0644, err) &&
+           finish(&assembly, path, err);
+}
