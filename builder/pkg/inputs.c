@@ -1,6 +1,7 @@
 #include "pkg/inputs.h"
 
 #include "base/text.h"
+#include "pkg/wheel/locate.h"
 
 static int64_t repository_date(const struct lock_target *locked, const struct lock_entry *entry)
 {
@@ -15,9 +16,9 @@ static int64_t repository_date(const struct lock_target *locked, const struct lo
     return 0;
 }
 
-static bool describe_download(const struct recipe *recipe, const struct lock_target *locked,
-                              const struct lock_entry *entry, struct arena *arena,
-                              struct download *out, struct error *err)
+static bool describe_download(struct fetcher *fetcher, const struct recipe *recipe,
+                              const struct lock_target *locked, const struct lock_entry *entry,
+                              struct arena *arena, struct download *out, struct error *err)
 {
     int64_t date = repository_date(locked, entry);
 
@@ -41,6 +42,8 @@ static bool describe_download(const struct recipe *recipe, const struct lock_tar
     pairs_set(arena, &out->facts, "source", entry->source ? entry->source : entry->name);
     if (date)
         pairs_set(arena, &out->facts, "date", arena_printf(arena, "%lld", (long long)date));
+    if (text_equal(entry->kind, "wheel") || text_equal(entry->kind, "sdist"))
+        return wheel_locate(fetcher, recipe, entry, arena, out, err);
     return true;
 }
 
@@ -52,7 +55,8 @@ bool inputs_fetch(struct fetcher *fetcher, const struct recipe *recipe,
     struct download *downloads = arena_array(arena, entries.count, sizeof *downloads);
 
     for (size_t i = 0; i < entries.count; i++)
-        if (!describe_download(recipe, locked, &entries.items[i], arena, &downloads[i], err))
+        if (!describe_download(fetcher, recipe, locked, &entries.items[i], arena, &downloads[i],
+                               err))
             return false;
     return fetch_all(fetcher, downloads, entries.count, jobs, consume, context, err);
 }
@@ -64,6 +68,6 @@ bool inputs_open(struct fetcher *fetcher, const struct recipe *recipe,
     AUTO_ARENA struct arena *arena = arena_new();
     struct download download;
 
-    return describe_download(recipe, locked, entry, arena, &download, err) &&
+    return describe_download(fetcher, recipe, locked, entry, arena, &download, err) &&
            fetch_one(fetcher, &download, out_fd, err);
 }
