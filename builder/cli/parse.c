@@ -26,6 +26,7 @@ const struct option_spec common_options[] = {
     { "file", 'f', "FILE", "The recipe, or its folder (default: cloche.yaml)" },
     { "arch", 0, "ARCH", "aarch64 or x86_64 (default: the recipe's first)" },
     { "variant", 0, "KEY=VALUE", "Choose a value of the matrix; may be repeated" },
+    { "target", 0, "NAME", "Architecture and variant at once, as 'cloche matrix' names them" },
     { "store", 0, "DIR", "Where downloads and images are kept (CLOCHE_STORE)" },
     { "cache-dir", 0, "DIR", "Where the recipe's caches are kept" },
     { "cache-from", 0, "REF", "Look for the image in this registry before building it" },
@@ -212,19 +213,36 @@ static bool read_pairs(const struct parser *parser, const char *name, struct pai
     struct strings values = args_values(&parser->common, name, parser->arena);
 
     VEC_EACH (text, values) {
-        /* The values of a matrix hold no comma, so a target's name can be passed as it is. */
-        struct strings parts =
-            strings_split(parser->arena, *text, text_equal(name, "variant") ? "," : "");
+        const char *key = NULL;
+        const char *value = NULL;
 
-        VEC_EACH (part, parts) {
-            const char *key = NULL;
-            const char *value = NULL;
+        if (!text_cut(parser->arena, *text, "=", &key, &value) || !*key ||
+            (!*value && !text_equal(name, "variant")))
+            return error_set(err, ERR_USAGE, "--%s takes %s", name,
+                             find_option(common_options, name, 0)->value);
+        pairs_set(parser->arena, out, key, value);
+    }
+    return true;
+}
 
-            if (!text_cut(parser->arena, *part, "=", &key, &value) || !*key || !*value)
-                return error_set(err, ERR_USAGE, "--%s takes %s", name,
-                                 find_option(common_options, name, 0)->value);
-            pairs_set(parser->arena, out, key, value);
-        }
+/* A name that `cloche matrix` prints. */
+static bool read_target(const struct parser *parser, struct job_options *out, struct error *err)
+{
+    const char *target = args_value(&parser->common, "target");
+    struct strings parts = strings_split(parser->arena, target, ",");
+
+    VEC_EACH (part, parts) {
+        const char *key = NULL;
+        const char *value = NULL;
+
+        if (text_cut(parser->arena, *part, "=", &key, &value))
+            pairs_set(parser->arena, &out->variant, key,
+                      text_percent_decode(parser->arena, value).data);
+        else if (arch_find(*part))
+            out->arch = arch_find(*part);
+        else
+            return error_set(err, ERR_USAGE,
+                             "--target takes a name such as aarch64,python=3.9, not '%s'", target);
     }
     return true;
 }
@@ -263,7 +281,7 @@ static bool read_common(const struct parser *parser, struct job_options *out, st
     out->locked = args_value(common, "locked") || environment_says("CI");
     out->no_accel = args_value(common, "no-accel") != NULL;
     out->rebuild = args_value(common, "rebuild") != NULL;
-    if (!read_pairs(parser, "variant", &out->variant, err) ||
+    if (!read_target(parser, out, err) || !read_pairs(parser, "variant", &out->variant, err) ||
         !read_pairs(parser, "mirror", &out->fetch.mirrors, err) ||
         !read_pairs(parser, "mount", &out->mounts, err))
         return false;

@@ -49,6 +49,12 @@ struct lock {
     VEC(struct lock_target) targets;
 };
 
+/* The errnum of the error for a lock that a newer cloche wrote. */
+#define LOCK_TOO_NEW ENOTSUP
+
+/* Errors are ERR_RECIPE. With out_found, a missing file is none. */
+MUST_CHECK bool lock_read(const char *path, struct arena *arena, struct lock *out, bool *out_found,
+                          struct error *err);
 MUST_CHECK bool lock_parse(const char *text, const char *file_name, struct arena *arena,
                            struct lock *out, struct error *err);
 const char *lock_format(const struct lock *lock, struct arena *arena);
@@ -59,5 +65,9 @@ const struct lock_section *lock_find_section(const struct lock_target *target, c
 const struct lock_entry *lock_find_entry(struct lock_entries entries, const char *name);
 /* Empty when the section is absent. */
 struct lock_entries lock_entries_of(const struct lock_target *target, const char *section);
+/* Those of every section, sorted. */
+struct lock_entries lock_all_entries(const struct lock_target *target, struct arena *arena);
+/* For VEC_SORT(). */
+int lock_compare_entries(const void *first, const void *second);
 /* The "epoch" note of the system section, or else of the base section, or 0. */
 int64_t lock_epoch(const struct lock_target *target);

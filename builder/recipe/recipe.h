@@ -80,6 +80,9 @@ struct recipe_file {
     struct span content; /* from `content` or `from`; its data is NULL with a url */
     const char *url, *sha256;
     uint32_t mode;
+    /* A url that is local or holds a password, split so that a lock holds only `leaf`. */
+    struct origin origin;
+    const char *leaf;
     place where;
 };
 
@@ -150,11 +153,19 @@ struct recipe_set {
     struct strings files_read; /* the recipe and each file that it names, for replays */
 };
 
+#define RECIPE_MAX_SIZE MIB
+enum { RECIPE_MAX_TARGETS = 256, RECIPE_MAX_PACKAGES = 20000, RECIPE_MAX_NAME = 100 };
+
 /* The home of the user that steps run as, and what `~` means in a recipe. */
 #define RECIPE_HOME "/home/builder"
 
 MUST_CHECK bool recipe_load(const char *path, struct arena *arena, struct recipe_set *out,
                             struct error *err);
+/* For a recipe that was recorded elsewhere. Each file that it names, `path` included, is made
+ * absolute and then looked for under `root`, which must hold no links. Addresses, the base image
+ * and the workspace are left as they are. */
+MUST_CHECK bool recipe_load_under(const char *root, const char *path, struct arena *arena,
+                                  struct recipe_set *out, struct error *err);
 /* A recipe that is only `base: NAME`, for one architecture. */
 MUST_CHECK bool recipe_from_preset(const char *name, const struct arch *arch, struct arena *arena,
                                    struct recipe *out, struct error *err);

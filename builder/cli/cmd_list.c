@@ -1,0 +1,48 @@
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "lock/changes.h"
+
+static const char *column(const char *text, struct arena *arena)
+{
+    AUTO_BUFFER struct buffer field = { 0 };
+
+    text_add_field(&field, span_of(text && *text ? text : "-"));
+    return buffer_copy(&field, arena);
+}
+
+static bool run(struct job *job, struct args *args, struct error *err)
+{
+    AUTO_JSON json_t *inputs = json_array();
+    const struct lock_entry *last = NULL;
+
+    (void)args;
+    if (!job_lock(job, err))
+        return false;
+    struct lock_entries entries = lock_all_entries(job->locked, job->arena);
+    VEC_EACH (entry, entries) {
+        /* Two sections may lock the same file. */
+        if (last && text_equal(last->kind, entry->kind) && text_equal(last->name, entry->name) &&
+            digest_equal(last->digest, entry->digest))
+            continue;
+        last = entry;
+        if (job->options.json)
+            json_array_append_new(inputs, lock_entry_json(entry));
+        else
+            output_line("%s %s %s %s", entry->kind, column(entry->name, job->arena),
+                        column(entry->version, job->arena), column(entry->arch, job->arena));
+    }
+    if (job->options.json)
+        output_json(inputs);
+    return true;
+}
+
+const struct command list_command = {
+    .name = "list",
+    .operands = "",
+    .summary = "List the locked inputs",
+    .details = "Prints KIND NAME VERSION ARCH for each input of one architecture and variant, with "
+               "'-' for what an input lacks. The kinds are deb, rpm, wheel, sdist, conda, file, "
+               "source, image and twin. --json adds repository, path, size and hash.",
+    .run = run,
+};

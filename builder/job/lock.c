@@ -1,0 +1,395 @@
+#include "job/lock.h"
+
+#include "base/interrupt.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "fs/file.h"
+#include "fs/path.h"
+#include "job/section.h"
+
+static const struct section *const sections[] = {
+    &base_section,  &system_section, &python_section,  &abi_section,
+    &files_section, &twins_section,  &sources_section,
+};
+
+enum { FINGERPRINT_DIGITS = 16, MAX_CHANGES_LOGGED = 40 };
+
+/* The section's fingerprints as the recipe has them now. */
+static bool fingerprint(const struct section *section, const struct recipe *recipe,
+                        const struct lock_target *earlier, struct arena *arena, struct pairs *out,
+                        struct error *err)
+{
+    struct pairs fields = { 0 };
+
+    if (!section->describe(recipe, earlier, arena, &fields, err))
+        return false;
+    *out = (struct pairs){ 0 };
+    VEC_EACH (field, fields) {
+        struct span text = span_of(field->value ? field->value : "");
+
+        VEC_PUSH(arena, out,
+                 (struct pair){ field->key,
+                                arena_copy(arena, digest_hex(digest_of(text.data, text.size)).text,
+                                           FINGERPRINT_DIGITS) });
+    }
+    pairs_sort(out);
+    return true;
+}
+
+static struct strings changed_fields(const struct lock_section *locked, struct pairs current,
+                                     struct arena *arena)
+{
+    struct pairs before = locked ? locked->fingerprints : (struct pairs){ 0 };
+    struct strings fields = { 0 };
+
+    VEC_EACH (field, current) {
+        if (!text_equal(pairs_get(before, field->key), field->value))
+            strings_add(arena, &fields, field->key);
+    }
+    VEC_EACH (field, before) {
+        if (!pairs_get(current, field->key))
+            strings_add(arena, &fields, field->key);
+    }
+    return fields;
+}
+
+/* Stops at the first stale section, because later ones are described in terms of it. */
+static bool find_stale_fields(const struct recipe *recipe, const struct lock_target *locked,
+                              struct arena *arena, struct strings *out, struct error *err)
+{
+    struct lock_target earlier = { .name = recipe->target };
+
+    for (size_t i = 0; i < COUNT_OF(sections) && out->count == 0; i++) {
+        const struct lock_section *section = lock_find_section(locked, sections[i]->name);
+        struct pairs current;
+
+        if (!fingerprint(sections[i], recipe, &earlier, arena, &current, err))
+            return false;
+        *out = changed_fields(section, current, arena);
+        if (section)
+            VEC_PUSH(arena, &earlier.sections, *section);
+    }
+    return true;
+}
+
+static bool explain_staleness(const struct job *job, const struct lock *lock,
+                              const char **out_reason, struct error *err)
+{
+    struct arena *arena = job->arena;
+    const char *name = path_leaf(job->recipes->lock_path);
+
+    *out_reason = NULL;
+    if (!lock) {
+        *out_reason = arena_printf(arena, "the lock %s is missing", job->recipes->lock_path);
+        return true;
+    }
+    VEC_EACH (recipe, *job->recipes) {
+        const struct lock_target *locked = lock_find_target(lock, recipe->target);
+        struct strings fields = { 0 };
+
+        if (!locked) {
+            *out_reason = arena_printf(arena,
+                                       "%s is stale: 'arch' or 'matrix' changed, and %s is "
+                                       "not locked",
+                                       name, recipe->target);
+            return true;
+        }
+        if (!find_stale_fields(recipe, locked, arena, &fields, err))
+            return false;
+        if (fields.count > 0) {
+            *out_reason = arena_printf(
+                arena, "%s is stale: '%s' changed%s", name, strings_join(arena, fields, "', '"),
+                job->recipes->count > 1 ? arena_printf(arena, " for %s", recipe->target) : "");
+            return true;
+        }
+    }
+    if (lock->targets.count > job->recipes->count)
+        *out_reason = arena_printf(
+            arena, "%s is stale: 'arch' or 'matrix' changed, and it has targets that are gone",
+            name);
+    return true;
+}
+
+/* NULL when there is no file. */
+static bool read_lock(const struct job *job, const struct lock **out, struct error *err)
+{
+    struct lock *lock = ARENA_NEW(job->arena, struct lock);
+    bool found = false;
+
+    if (!lock_read(job->recipes->lock_path, job->arena, lock, &found, err))
+        return false;
+    *out = found ? lock : NULL;
+    return true;
+}
+
+struct relock {
+    struct job *job;
+    const struct lock_request *request;
+    const struct lock *old; /* may be NULL */
+    struct lock new;
+    struct map shared;
+};
+
+/* Python's names differ in case and punctuation from one place to the next. */
+static bool same_name(const char *a, const char *b, struct arena *arena)
+{
+    const char *names[] = { a, b };
+
+    if (!a || !b)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        names[i] = text_replace(arena, text_lower(arena, names[i]), "_", "-");
+    return text_equal(names[0], names[1]);
+}
+
+/* The entries that the names mean, each by its own name or its source package's. */
+static struct strings entries_named(const struct lock_section *section, struct strings names,
+                                    struct arena *arena)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct strings found = { 0 };
+
+    for (size_t i = 0; section && i < section->entries.count; i++) {
+        const struct lock_entry *entry = &section->entries.items[i];
+
+        VEC_EACH (name, names) {
+            if (same_name(entry->name, *name, scratch) || same_name(entry->source, *name, scratch))
+                strings_add_unique(arena, &found, entry->name);
+        }
+    }
+    return found;
+}
+
+/* The section whose versions should stay: the target's own or, for a new variant, that of the most
+ * similar one. Versions from another release or date are of no use. */
+static const struct lock_section *find_previous(const struct relock *relock, const char *target,
+                                                const char *name, struct pairs current)
+{
+    bool was_locked = lock_find_target(relock->old, target) != NULL;
+    const struct lock_section *best = NULL;
+    size_t fewest = SIZE_MAX;
+
+    if (!relock->old || (relock->request->update && relock->request->names.count == 0))
+        return NULL;
+    VEC_EACH (old, relock->old->targets) {
+        const struct lock_section *section = lock_find_section(old, name);
+
+        if (!section ||
+            !(was_locked ? text_equal(old->name, target) : lock_same_arch(old->name, target)))
+            continue;
+        struct strings changed = changed_fields(section, current, relock->job->arena);
+        if (changed.count < fewest && !strings_contain(changed, "base") &&
+            !strings_contain(changed, "snapshot")) {
+            best = section;
+            fewest = changed.count;
+        }
+    }
+    return best;
+}
+
+static bool resolve_section(struct relock *relock, const struct section *section,
+                            struct resolve_request *request, struct lock_section *out,
+                            struct error *err)
+{
+    struct job *job = relock->job;
+
+    if (!interrupt_check(err) || !job_open_store(job, err))
+        return false;
+    log_debug("resolving section '%s' for %s", section->name, request->recipe->target);
+
+    struct job target_job = *job;
+    target_job.recipe = request->recipe;
+    target_job.lock = &relock->new;
+    target_job.locked = request->locked;
+    target_job.image = NULL;
+    request->fetcher = job->fetcher;
+    if (!section->resolve(&target_job, request, out, err))
+        return job->recipes->count > 1 ? error_wrap(err, "%s", request->recipe->target) : false;
+    VEC_EACH (entry, out->entries) {
+        entry->section = section->name;
+    }
+    VEC_SORT(&out->entries, lock_compare_entries);
+    return true;
+}
+
+static bool lock_target(struct relock *relock, const struct recipe *recipe, struct lock_target *out,
+                        struct error *err)
+{
+    struct arena *arena = relock->job->arena;
+    bool was_locked = lock_find_target(relock->old, recipe->target) != NULL;
+    /* A new variant may take over another's sections only up to where the two part. */
+    bool may_reuse = true;
+
+    *out = (struct lock_target){ .name = recipe->target };
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        struct lock_section resolved = { .name = sections[i]->name };
+        struct pairs current;
+
+        if (!fingerprint(sections[i], recipe, out, arena, &current, err))
+            return false;
+        if (current.count == 0)
+            continue;
+        const struct lock_section *previous =
+            find_previous(relock, recipe->target, sections[i]->name, current);
+        struct resolve_request request = {
+            .arena = arena,
+            .recipe = recipe,
+            .jobs = relock->job->options.jobs,
+            .locked = out,
+            .previous = previous,
+            .update = entries_named(previous, relock->request->names, arena),
+            .shared = &relock->shared,
+        };
+        if (may_reuse && previous && request.update.count == 0 &&
+            changed_fields(previous, current, arena).count == 0) {
+            resolved = *previous;
+        } else {
+            if (!resolve_section(relock, sections[i], &request, &resolved, err))
+                return false;
+            may_reuse = was_locked;
+        }
+        resolved.name = sections[i]->name;
+        resolved.fingerprints = current;
+        VEC_PUSH(arena, &out->sections, resolved);
+    }
+    return true;
+}
+
+static bool check_names(const struct relock *relock, struct error *err)
+{
+    struct arena *arena = relock->job->arena;
+    const struct lock *locks[] = { &relock->new, relock->old ? relock->old : &relock->new };
+
+    VEC_EACH (name, relock->request->names) {
+        struct strings known = { 0 };
+        size_t matches = 0;
+
+        for (size_t i = 0; i < COUNT_OF(locks); i++) {
+            VEC_EACH (target, locks[i]->targets) {
+                struct lock_section all = { .entries = lock_all_entries(target, arena) };
+
+                matches += entries_named(&all, STRINGS(*name), arena).count;
+                VEC_EACH (entry, all.entries) {
+                    strings_add(arena, &known, entry->name);
+                }
+            }
+        }
+        if (matches > 0)
+            continue;
+        const char *nearest = strings_nearest(known, *name);
+        error_format(err, ERR_USAGE, "cannot update '%s': the lock has no such input", *name);
+        return nearest ? error_hint(err, "Did you mean '%s'?", nearest)
+                       : error_hint(err, "'cloche list' shows what it has.");
+    }
+    return true;
+}
+
+static bool relock_from(struct job *job, const struct lock *old, const struct lock_request *request,
+                        struct lock_outcome *out, struct error *err)
+{
+    struct relock relock = {
+        .job = job,
+        .request = request,
+        .old = old,
+        .new.image_format = old && !request->update ? old->image_format : IMAGE_FORMAT,
+    };
+    const char *path = job->recipes->lock_path;
+
+    VEC_EACH (recipe, *job->recipes) {
+        struct lock_target target;
+
+        if (!lock_target(&relock, recipe, &target, err))
+            return false;
+        VEC_PUSH(job->arena, &relock.new.targets, target);
+    }
+    if (!check_names(&relock, err) || !interrupt_check(err))
+        return false;
+
+    /* Read back, so that this run works from exactly what later ones will find. */
+    const char *text = lock_format(&relock.new, job->arena);
+    struct lock *lock = ARENA_NEW(job->arena, struct lock);
+    if (!lock_parse(text, path, job->arena, lock, err))
+        return false;
+    *out = (struct lock_outcome){
+        .existed = old != NULL,
+        .rewritten = !old || !text_equal(text, lock_format(old, job->arena)),
+        .changes = lock_compare(old, lock, job->arena),
+    };
+    if (out->rewritten && !request->dry_run && !file_write(path, span_of(text), err))
+        return false;
+    job->lock = lock;
+    job->locked = lock_find_target(lock, job->recipe->target);
+    return true;
+}
+
+bool job_relock(struct job *job, const struct lock_request *request, struct lock_outcome *out,
+                struct error *err)
+{
+    const struct lock *old = NULL;
+
+    if (!job_load_recipe(job, err))
+        return false;
+    if (!read_lock(job, &old, err)) {
+        /* A full update needs nothing from the old lock, so it is the way out of a damaged one. */
+        if (!request->update || request->names.count > 0 || request->dry_run ||
+            err->errnum == LOCK_TOO_NEW)
+            return false;
+        log_warn("replacing %s, which cannot be read", job->recipes->lock_path);
+    }
+    return relock_from(job, old, request, out, err);
+}
+
+bool job_check_lock(struct job *job, const char **out_reason, struct error *err)
+{
+    const struct lock *lock = NULL;
+
+    return job_load_recipe(job, err) && read_lock(job, &lock, err) &&
+           explain_staleness(job, lock, out_reason, err);
+}
+
+static void log_outcome(const struct job *job, const struct lock_outcome *outcome)
+{
+    struct strings lines = lock_changes_describe(&outcome->changes, job->arena);
+
+    for (size_t i = 0; outcome->existed && i < lines.count && i < MAX_CHANGES_LOGGED; i++)
+        log_info("  %s", lines.items[i]);
+    if (outcome->existed && lines.count > MAX_CHANGES_LOGGED)
+        log_info("  and %zu more", lines.count - MAX_CHANGES_LOGGED);
+    log_info("wrote %s", job->recipes->lock_path);
+}
+
+static bool load_lock(struct job *job, struct error *err)
+{
+    const struct lock *lock = NULL;
+    const char *reason = NULL;
+    struct lock_outcome outcome;
+
+    if (!read_lock(job, &lock, err) || !explain_staleness(job, lock, &reason, err))
+        return false;
+    if (!reason) {
+        job->lock = lock;
+        return true;
+    }
+    if (job->options.locked)
+        return error_set(err, ERR_RECIPE,
+                         "%s\nRun 'cloche lock' and commit the result. Under --locked, or when CI "
+                         "is set, no other command writes it.",
+                         reason);
+    log_info("%s; resolving", reason);
+    if (!relock_from(job, lock, &(struct lock_request){ 0 }, &outcome, err))
+        return false;
+    log_outcome(job, &outcome);
+    return true;
+}
+
+bool job_lock(struct job *job, struct error *err)
+{
+    if (job->locked)
+        return true;
+    if (!job_load_recipe(job, err) || (!job->lock && !load_lock(job, err)))
+        return false;
+    job->locked = lock_find_target(job->lock, job->recipe->target);
+    if (!job->locked)
+        return error_set(err, ERR_RECIPE, "the lock has no target %s", job->recipe->target);
+    return true;
+}

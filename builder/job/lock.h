@@ -1,0 +1,23 @@
+#pragma once
+
+#include "job/job.h"
+#include "lock/changes.h"
+
+struct lock_request {
+    bool update;          /* resolve against the repositories as they are now */
+    struct strings names; /* with `update`: only these packages or source packages */
+    bool dry_run;         /* leave the file alone */
+};
+
+struct lock_outcome {
+    bool existed, rewritten; /* in a dry run: whether it would be */
+    struct lock_changes changes;
+};
+
+/* Brings the lock up to date for every target, whatever options.locked says, and fills job->lock.
+ * The file is replaced whole or not at all. */
+MUST_CHECK bool job_relock(struct job *job, const struct lock_request *request,
+                           struct lock_outcome *out, struct error *err);
+/* Why the lock does not fit the recipe, naming the fields, or NULL when it does. Resolves and
+ * downloads nothing. */
+MUST_CHECK bool job_check_lock(struct job *job, const char **out_reason, struct error *err);

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "base/list.h"
+
+/* The word that says which targets share a line: alternatives joined by "|". Each is a target's
+ * name, or some of its comma-separated parts and then stands for every target that has those. */
+
+/* `chosen` is a subset of `all`, and both are sorted. */
+const char *selector_format(struct strings chosen, struct strings all, struct arena *arena);
+/* Keeps the order of `all`. Empty when some alternative matches nothing. */
+struct strings selector_match(const char *selector, struct strings all, struct arena *arena);

@@ -1,0 +1,118 @@
+#include "base/text.h"
+#include "format/yaml.h"
+#include "recipe/recipe.h"
+
+static void add_value(struct buffer *out, const char *key, const char *value)
+{
+    if (!value)
+        return;
+    buffer_printf(out, "%s: ", key);
+    yaml_add_scalar(out, value);
+    buffer_add_char(out, '\n');
+}
+
+static void add_list(struct buffer *out, const char *key, struct strings values)
+{
+    if (values.count == 0)
+        return;
+    buffer_printf(out, "%s:\n", key);
+    VEC_EACH (value, values) {
+        buffer_add_text(out, "    - ");
+        yaml_add_scalar(out, *value);
+        buffer_add_char(out, '\n');
+    }
+}
+
+/* For lists whose order means nothing. */
+static void add_set(struct buffer *out, const char *key, struct strings values, struct arena *arena)
+{
+    struct strings sorted = { 0 };
+
+    strings_extend(arena, &sorted, values);
+    strings_sort(&sorted);
+    add_list(out, key, sorted);
+}
+
+static void add_system(struct buffer *out, const struct recipe *recipe, struct arena *arena)
+{
+    struct strings packages = { 0 };
+
+    /* The image's reference is an address or a path; the lock has its digest. */
+    if (recipe->base_image) {
+        buffer_add_text(out, "base:\n  image: locked\n");
+        add_value(out, "  preset", recipe->preset.name);
+    } else {
+        add_value(out, "base", recipe->preset.name);
+    }
+    add_value(out, "arch", recipe->arch->name);
+    add_value(out, "snapshot", recipe->snapshot);
+    VEC_EACH (package, recipe->packages) {
+        strings_add(arena, &packages,
+                    package->relation ? arena_printf(arena, "%s %s %s", package->name,
+                                                     package->relation, package->version)
+                                      : package->name);
+    }
+    add_set(out, "packages", packages, arena);
+    if (recipe->weak_dependencies)
+        buffer_add_text(out, "weak-dependencies: true\n");
+    add_set(out, "assume-installed", recipe->assume_installed, arena);
+    add_set(out, "modules", recipe->modules, arena);
+    add_value(out, "toolset", recipe->toolset);
+}
+
+static void add_python(struct buffer *out, const struct python_section *python, struct arena *arena)
+{
+    if (!python->enabled)
+        return;
+    buffer_add_text(out, "python:\n");
+    add_value(out, "  version", python->version);
+    add_value(out, "  interpreter", python->interpreter);
+    /* Requirements may hold addresses and paths, and the lock has what they came to. */
+    add_set(out, "  build-from-source", python->build_from_source, arena);
+}
+
+static void add_abi(struct buffer *out, const struct abi_section *abi)
+{
+    AUTO_BUFFER struct buffer fields = { 0 };
+
+    add_value(&fields, "  glibc", abi->glibc);
+    add_value(&fields, "  glibcxx", abi->glibcxx);
+    add_value(&fields, "  static-tls", abi->static_tls_off ? "off" : NULL);
+    add_list(&fields, "  static-tls", abi->preloads);
+    add_list(&fields, "  imports", abi->imports);
+    add_value(&fields, "  sysroot", abi->sysroot);
+    if (fields.size > 0)
+        buffer_printf(out, "abi:\n%s", buffer_text(&fields));
+}
+
+static void add_files(struct buffer *out, const struct recipe *recipe)
+{
+    if (recipe->files.count > 0)
+        buffer_add_text(out, "files:\n");
+    VEC_EACH (file, recipe->files) {
+        add_value(out, "  - path", file->path);
+        buffer_printf(out, "    mode: \"%04o\"\n", file->mode);
+        if (!file->url)
+            add_value(out, "    sha256",
+                      digest_hex(digest_of(file->content.data, file->content.size)).text);
+    }
+}
+
+const char *recipe_image_text(const struct recipe *recipe, struct arena *arena)
+{
+    AUTO_BUFFER struct buffer out = { 0 };
+
+    buffer_add_text(&out, "version: 1\n");
+    add_system(&out, recipe, arena);
+    add_python(&out, &recipe->python, arena);
+    add_abi(&out, &recipe->abi);
+    add_files(&out, recipe);
+    add_list(&out, "setup", recipe->setup);
+    if (recipe->env.count > 0)
+        buffer_add_text(&out, "env:\n");
+    /* In order, because a value may use the ones before it. */
+    VEC_EACH (variable, recipe->env) {
+        add_value(&out, arena_printf(arena, "  %s", variable->key), variable->value);
+    }
+    return buffer_copy(&out, arena);
+}

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "recipe/decode.h"
+#include "recipe/recipe.h"
+
+/* A repository as it is written, before the recipe's `snapshot` and `enable` are applied. */
+struct declared_repository {
+    struct repository repository;
+    struct strings snapshot_urls;
+    struct strings optional; /* the words of `enable` that turn it on */
+    bool frozen;             /* it never changes, so it is its own snapshot */
+};
+
+struct declared_repositories {
+    VEC_OF(struct declared_repository);
+};
+
+struct located_text {
+    const char *text;
+    place where;
+};
+
+struct base_choice {
+    struct located_text preset;
+    const char *image;
+};
+
+struct python_draft {
+    struct python_section section;
+    const char *index;
+    struct strings extra_indexes, find_links;
+};
+
+/* What a recipe's files say about one target, before the preset is merged in. */
+struct draft {
+    struct recipe recipe;
+    struct base_choice base;
+    bool preset_repositories;
+    VEC(struct located_text) enable;
+    struct declared_repositories repositories;
+    struct python_draft python;
+};
+
+struct preset_draft {
+    struct preset preset;
+    struct declared_repositories repositories;
+};
+
+extern const struct type draft_type, preset_draft_type;
+
+/* From items.c: the records that lists hold. */
+extern const struct type package_type, repository_type, file_type, source_type, mount_type,
+    step_type, known_failure_type, waiver_type;

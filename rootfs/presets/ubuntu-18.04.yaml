@@ -1,0 +1,32 @@
+name: ubuntu:18.04
+aliases: [ubuntu:bionic, bionic]
+ecosystem: deb
+codename: bionic
+glibc: 2.27
+glibcxx: 3.4.25
+python: 3.6
+merged-usr: false
+# base-files needs an awk, and none is Essential.
+packages: [mawk]
+repositories:
+  - &archive
+    name: ubuntu
+    url:
+      - {url: http://ports.ubuntu.com/ubuntu-ports, when: {arch: aarch64}}
+      - {url: http://archive.ubuntu.com/ubuntu, when: {arch: x86_64}}
+    # The snapshot service has both architectures under /ubuntu.
+    snapshot: https://snapshot.ubuntu.com/ubuntu/$(snapshot)
+    fallback:
+      - https://snapshot.ubuntu.com/ubuntu/{date}
+      - https://launchpad.net/ubuntu/+archive/primary/+files/{file}
+      - http://old-releases.ubuntu.com/ubuntu
+    suite: [bionic, bionic-updates]
+    components: [main, universe]
+    key: [ubuntu-2012.asc, ubuntu-2018.asc]
+  - <<: *archive
+    name: ubuntu-security
+    parent: ubuntu
+    url:
+      - {url: http://ports.ubuntu.com/ubuntu-ports, when: {arch: aarch64}}
+      - {url: http://security.ubuntu.com/ubuntu, when: {arch: x86_64}}
+    suite: bionic-security
