@@ -53,8 +53,18 @@ static struct strings changed_fields(const struct lock_section *locked, struct p
     return fields;
 }
 
+/* What a base image is built on decides which repositories serve it. */
+static bool adopt_preset(struct recipe *recipe, const struct lock_target *locked,
+                         struct arena *arena, struct error *err)
+{
+    const struct lock_section *base = lock_find_section(locked, base_section.name);
+    const char *name = base ? pairs_get(base->notes, "preset") : NULL;
+
+    return !name || recipe_adopt_preset(recipe, name, arena, err);
+}
+
 /* Stops at the first stale section, because later ones are described in terms of it. */
-static bool find_stale_fields(const struct recipe *recipe, const struct lock_target *locked,
+static bool find_stale_fields(struct recipe *recipe, const struct lock_target *locked,
                               struct arena *arena, struct strings *out, struct error *err)
 {
     struct lock_target earlier = { .name = recipe->target };
@@ -66,8 +76,10 @@ static bool find_stale_fields(const struct recipe *recipe, const struct lock_tar
         if (!fingerprint(sections[i], recipe, &earlier, arena, &current, err))
             return false;
         *out = changed_fields(section, current, arena);
-        if (section)
+        if (section && out->count == 0)
             VEC_PUSH(arena, &earlier.sections, *section);
+        if (!adopt_preset(recipe, &earlier, arena, err))
+            return false;
     }
     return true;
 }
@@ -212,7 +224,7 @@ static bool resolve_section(struct relock *relock, const struct section *section
     return true;
 }
 
-static bool lock_target(struct relock *relock, const struct recipe *recipe, struct lock_target *out,
+static bool lock_target(struct relock *relock, struct recipe *recipe, struct lock_target *out,
                         struct error *err)
 {
     struct arena *arena = relock->job->arena;
@@ -251,6 +263,8 @@ static bool lock_target(struct relock *relock, const struct recipe *recipe, stru
         resolved.name = sections[i]->name;
         resolved.fingerprints = current;
         VEC_PUSH(arena, &out->sections, resolved);
+        if (!adopt_preset(recipe, out, arena, err))
+            return false;
     }
     return true;
 }
@@ -391,5 +405,12 @@ bool job_lock(struct job *job, struct error *err)
     job->locked = lock_find_target(job->lock, job->recipe->target);
     if (!job->locked)
         return error_set(err, ERR_RECIPE, "the lock has no target %s", job->recipe->target);
+    /* The caller may have brought a lock of its own. */
+    for (size_t i = 0; job->recipes && i < job->recipes->count; i++) {
+        struct recipe *recipe = &job->recipes->items[i];
+
+        if (recipe == job->recipe && !adopt_preset(recipe, job->locked, job->arena, err))
+            return false;
+    }
     return true;
 }

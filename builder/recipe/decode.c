@@ -372,7 +372,8 @@ static bool decode_item(struct decoder *decoder, const struct type *type, unsign
     if (type->parse && (flags & FIELD_WORDS))
         return decode_words(decoder, type, item, list, err);
     return decode_value(decoder, type, item, add_item(decoder->arena, type, list), err) &&
-           (!type->named || settle_name(decoder, item, type->size, names, list, err));
+           (!type->named || !decoder->dir ||
+            settle_name(decoder, item, type->size, names, list, err));
 }
 
 bool decode_list(struct decoder *decoder, const struct type *type, unsigned flags,

@@ -39,7 +39,8 @@ struct type {
 
     /* Of one item of a list. With 0, `slot` is the list, and the type appends to it. */
     size_t size;
-    /* The record starts with a name. One from a later file replaces its namesake. */
+    /* The record starts with a name. One from a later file replaces its namesake. Only a preset
+     * may repeat a name. */
     bool named;
     const char *schema;           /* JSON Schema, for all but records */
     const struct type *long_form; /* a record that `decode` takes as well, for the schema */

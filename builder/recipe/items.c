@@ -16,8 +16,15 @@ static size_t name_length(const char *text)
 {
     size_t size = 0;
 
+    /* The name of an RPM group may hold spaces. */
+    if (text[0] == '@') {
+        size = 1 + strcspn(text + 1, ",@\n");
+        while (text[size - 1] == ' ')
+            size--;
+        return size;
+    }
     for (unsigned depth = 0; text[size]; size++) {
-        bool opens_relation = text[size] == '(' && strchr("<>=", text[size + 1]);
+        bool opens_relation = text[size] == '(' && strspn(text + size + 1, "<>=") > 0;
 
         if (depth == 0 && (opens_relation || strchr(SEPARATORS "<>=!", text[size])))
             break;
@@ -185,7 +192,7 @@ static const struct field repository_fields[] = {
     { "snapshot", &url_type, AT(snapshot_urls), FIELD_LIST,
       "Its address when the recipe has a snapshot, with $(snapshot) for the date" },
     { "options", &options_type, AT(repository.options), 0, "Further settings, such as priority" },
-    { "parent", &name_type, AT(repository.origin.parent), FIELD_PRESET_ONLY,
+    { "parent", &name_type, AT(parent), FIELD_PRESET_ONLY,
       "A repository whose mirrors carry this one too" },
     { "optional", &text_type, AT(optional), FIELD_WORDS | FIELD_PRESET_ONLY,
       "The words of 'enable' that turn it on" },

@@ -111,8 +111,7 @@ static bool read_enabled(const struct draft *draft, const struct preset_draft *p
         VEC_EACH (word, words) {
             if (!strings_contain(offered, *word)) {
                 error_format(err, ERR_RECIPE, "%s: enable: %s has no optional repository '%s'",
-                             item->where, preset->preset.name ? preset->preset.name : "the base",
-                             *word);
+                             item->where, preset->preset.name, *word);
                 decode_suggest(arena, offered, *word, err);
                 return false;
             }
@@ -145,10 +144,10 @@ static struct strings fill_addresses(const struct recipe *recipe, struct strings
 static bool settle_layout(const struct preset *preset, struct repository *repository,
                           struct arena *arena, struct error *err)
 {
-    if (text_equal(preset->ecosystem, "rpm") &&
-        (repository->suites.count > 0 || repository->components.count > 0))
-        return error_set(err, ERR_RECIPE,
-                         "%s: 'suite' and 'components' are for deb repositories, and %s uses rpm",
+    if (text_equal(preset->ecosystem, "rpm"))
+        return repository->components.count == 0 ||
+               error_set(err, ERR_RECIPE,
+                         "%s: 'components' is for deb repositories, and %s uses rpm",
                          repository->where, preset->name);
     if (repository->suites.count == 0 && text_equal(preset->ecosystem, "deb") && preset->codename)
         strings_add(arena, &repository->suites, preset->codename);
@@ -159,7 +158,7 @@ static bool settle_layout(const struct preset *preset, struct repository *reposi
             *suite = "./";
         has_pool = has_pool || !text_ends(*suite, "/");
     }
-    if (has_pool && repository->components.count == 0)
+    if (has_pool && preset->ecosystem && repository->components.count == 0)
         strings_add(arena, &repository->components, "main");
     return true;
 }
@@ -209,8 +208,10 @@ bool preset_apply(struct draft *draft, const struct decoder *target, struct erro
 
     if (draft->base.preset.text && !load_preset(draft->base.preset, target, &preset, err))
         return false;
-    if (!read_enabled(draft, &preset, target->arena, &enabled, err))
+    /* An image's own preset comes later, through recipe_adopt_preset(). */
+    if (draft->base.preset.text && !read_enabled(draft, &preset, target->arena, &enabled, err))
         return false;
+    recipe->repositories = (struct repositories){ 0 };
     recipe->preset = preset.preset;
     recipe->base_image = draft->base.image;
     VEC_EACH (declared, preset.repositories) {
@@ -226,5 +227,22 @@ bool preset_apply(struct draft *draft, const struct decoder *target, struct erro
         return error_set(err, ERR_RECIPE,
                          "%s: 'preset-repositories' is false, and 'repositories' lists none",
                          recipe->path);
+    return true;
+}
+
+bool recipe_adopt_preset(struct recipe *recipe, const char *name, struct arena *arena,
+                         struct error *err)
+{
+    struct recipe_files files = { 0 };
+    struct decoder target = { .arena = arena, .files = &files, .arch = recipe->arch };
+
+    if (recipe->preset.name || !recipe->draft)
+        return true;
+    struct draft draft = *recipe->draft;
+    draft.base.preset = (struct located_text){ name, "the base image" };
+    if (!preset_apply(&draft, &target, err))
+        return false;
+    recipe->preset = draft.recipe.preset;
+    recipe->repositories = draft.recipe.repositories;
     return true;
 }

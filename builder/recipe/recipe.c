@@ -155,6 +155,12 @@ static bool load_target(const struct loader *loader, const char *path, struct de
     recipe->python = finish_python(&draft.python, arena);
     strings_sort(&recipe->caches);
     *out = *recipe;
+    if (!recipe->preset.name) {
+        struct draft *kept = ARENA_NEW(arena, struct draft);
+
+        *kept = draft;
+        out->draft = kept;
+    }
     return true;
 }
 

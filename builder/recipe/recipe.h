@@ -145,6 +145,8 @@ struct recipe {
     VEC(struct recipe_mount) mounts;
     VEC(struct step) steps;
     VEC(struct known_failure) known_failures;
+
+    const struct draft *draft; /* for recipe_adopt_preset() */
 };
 
 struct recipe_set {
@@ -169,6 +171,9 @@ MUST_CHECK bool recipe_load_under(const char *root, const char *path, struct are
 /* A recipe that is only `base: NAME`, for one architecture. */
 MUST_CHECK bool recipe_from_preset(const char *name, const struct arch *arch, struct arena *arena,
                                    struct recipe *out, struct error *err);
+/* Merges in the preset that a base image turns out to have, unless the recipe names one. */
+MUST_CHECK bool recipe_adopt_preset(struct recipe *recipe, const char *name, struct arena *arena,
+                                    struct error *err);
 /* Canonical names, sorted. */
 struct strings recipe_preset_names(struct arena *arena);
 
