@@ -1,0 +1,43 @@
+#include "sandbox/twin.h"
+
+#include <stdlib.h>
+
+const char *twin_loader(const char *root, struct arena *arena)
+{
+    static const char *const folders[] = { "usr/lib", "lib" };
+
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        const char *path =
+            arena_printf(arena, "%s/%s/x86_64-linux-gnu/ld-linux-x86-64.so.2", root, folders[i]);
+
+        if (access(path, F_OK) == 0)
+            return path;
+    }
+    return NULL;
+}
+
+void twin_exec(const char *root, const char *program, struct strings argv, struct arena *arena)
+{
+    const char *loader = twin_loader(root, arena);
+    struct strings command = { 0 };
+    struct stat status;
+
+    if (!loader || lstat(loader, &status) < 0)
+        return;
+    strings_extend(
+        arena, &command,
+        STRINGS(loader, "--inhibit-cache", "--library-path",
+                arena_printf(arena, "%s/usr/lib/x86_64-linux-gnu:%s/lib/x86_64-linux-gnu", root,
+                             root)));
+    /* Until glibc 2.34 the loader's name was a link, and until 2.33 it lacked this option. */
+    if (S_ISREG(status.st_mode))
+        strings_extend(arena, &command, STRINGS("--argv0", argv.items[0]));
+    strings_add(arena, &command, arena_printf(arena, "%s%s", root, program));
+    for (size_t i = 1; i < argv.count; i++)
+        strings_add(arena, &command, argv.items[i]);
+
+    /* --library-path takes the place of LD_LIBRARY_PATH, which can stay for the twin's children. */
+    unsetenv("LD_PRELOAD");
+    unsetenv("LD_AUDIT");
+    execv(loader, (char **)command.items);
+}

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "sandbox/sandbox.h"
+
+/* A twin is the x86_64 build of a program that an aarch64 image has. Its packages are unpacked into
+ * a folder of their own, which is mounted under SANDBOX_PRIVATE, and it starts through the loader
+ * in that folder, so it takes no library from the image. This file is for the static programs that
+ * start twins from inside the sandbox; job/twins.h makes the folder. */
+
+/* In the twins' folder. NULL when it has none. */
+const char *twin_loader(const char *root, struct arena *arena);
+
+/* Replaces this process with `program`, a path in the folder `root`. It gets `argv` and this
+ * process's environment, less the variables that name the image's libraries. Before glibc 2.34 its
+ * argv[0] is its own path. Returns only on failure, with errno set. */
+void twin_exec(const char *root, const char *program, struct strings argv, struct arena *arena);
