@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
 
@@ -153,8 +152,8 @@ bool layout_enter(const struct plan *plan, bool host_root, struct arena *arena, 
         VEC_PUSH(arena, &mounts, *each);
     int *fds = arena_array(arena, mounts.count + 1, sizeof *fds);
 
-    if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
-        return error_host(err, "create a private mount namespace");
+    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+        return error_host(err, "make the mounts private");
     if (!open_sources(mounts, fds, err) || !root_mount(plan, arena, &root, err) ||
         !mount_proc(root, host_root, err) || !mount_sys(root, plan->options.as_root, err) ||
         !mount_dev(root, arena, &dev, err))

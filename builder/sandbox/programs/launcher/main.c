@@ -57,7 +57,7 @@ static bool make_namespaces(const struct plan *plan, struct error *err)
         return error_host(err, "create a user namespace");
     if (!launcher_map_ids(0, 0, uid, gid, err))
         return false;
-    if (unshare(CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP |
+    if (unshare(CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP |
                 (plan->options.network ? 0 : CLONE_NEWNET)) < 0)
         return error_host(err, "create the namespaces");
     return true;
