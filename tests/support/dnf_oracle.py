@@ -7,7 +7,10 @@ Usage: dnf_oracle.py REPOSITORY COMMAND [ARGUMENT...]
                        own answer, the size of the given one, and what dnf would add to that
   visible [STREAM...]  the packages that module filtering leaves
   install WHAT...      dnf's answer
+  invent MODULES.yaml  makes REPOSITORY: metadata for the packages that these modules list, and for
+                       an ordinary package of each name
 """
+import hashlib
 import os
 import random
 import re
@@ -96,7 +99,33 @@ def install(base, *wanted):
     print(*sorted(resolve(base, list(wanted))), sep="\n")
 
 
+def invent(repository, path):
+    with open(path) as file:
+        modules = file.read()
+    listed = set(re.findall(r"- (\S+)-(\d+):(\S+)-(\S+)\.(x86_64|noarch)$", modules, re.M))
+    ordinary = {(name, "0", "0.1", "1", "noarch") for name, *_ in listed}
+    primary = "".join(
+        f'<package type="rpm"><name>{name}</name><arch>{arch}</arch>'
+        f'<version epoch="{epoch}" ver="{version}" rel="{release}"/></package>\n'
+        for name, epoch, version, release, arch in sorted(listed | ordinary))
+    repomd = ""
+    os.makedirs(f"{repository}/repodata")
+    for kind, text in ("primary", f"<metadata>{primary}</metadata>"), ("modules", modules):
+        with open(f"{repository}/repodata/{kind}", "w") as file:
+            file.write(text)
+        repomd += (f'<data type="{kind}"><location href="repodata/{kind}"/><checksum type="sha256">'
+                   f'{hashlib.sha256(text.encode()).hexdigest()}</checksum></data>')
+    with open(f"{repository}/repodata/repomd.xml", "w") as file:
+        file.write(f"<repomd>{repomd}</repomd>")
+
+
+def main(repository, command, *arguments):
+    if command == "invent":
+        return invent(repository, *arguments)
+    with tempfile.TemporaryDirectory() as scratch:
+        questions = {"draw": draw, "judge": judge, "visible": visible, "install": install}
+        questions[command](open_base(repository, scratch), *arguments)
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        command = {"draw": draw, "judge": judge, "visible": visible, "install": install}
-        command[sys.argv[2]](open_base(sys.argv[1], folder), *sys.argv[3:])
+    main(*sys.argv[1:])

@@ -115,18 +115,15 @@ static bool run_transaction(const struct installation *installation, struct aren
                             struct error *err)
 {
     struct assembly *assembly = installation->assembly;
-    struct sandbox_spec spec = assembly->sandbox;
+    struct sandbox_spec spec = assembly_sandbox(assembly, arena);
     struct span output;
 
-    spec.mounts = (struct sandbox_mounts){ 0 };
-    VEC_EACH (mount, assembly->sandbox.mounts)
-        VEC_PUSH(arena, &spec.mounts, *mount);
     *VEC_ADD(arena, &spec.mounts) =
         (struct sandbox_mount){ .source = installation->staging_path, .target = STAGING_MOUNT };
     spec.argv = install_command(installation, arena);
 
     log_info("Installing %zu packages with the image's rpm", installation->staging.count);
-    if (!assembly_run_in(assembly, &spec, "rpm could not install the packages", &output, err)) {
+    if (!assembly_run_in(assembly, &spec, "rpm's installation", &output, err)) {
         hint_at_payloads(&installation->staging, arena, err);
         return false;
     }
@@ -175,9 +172,9 @@ bool rpm_tidy(struct assembly *assembly, struct error *err)
     if (!rpm_database_scrub(assembly->root, time, err) ||
         !rpm_database_set_times(assembly->root, time, &changed, err))
         return false;
-    if (changed && !(assembly_run(assembly, "rpm could not rebuild its database",
-                                  STRINGS("rpm", "--rebuilddb"), NULL, err) &&
-                     rpm_database_scrub(assembly->root, time, err)))
+    if (changed &&
+        !(assembly_run(assembly, "rpm --rebuilddb", STRINGS("rpm", "--rebuilddb"), NULL, err) &&
+          rpm_database_scrub(assembly->root, time, err)))
         return false;
     return rpm_generated_clamp(assembly->root, assembly->epoch, err);
 }

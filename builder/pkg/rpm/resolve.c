@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "pkg/rpm/filter.h"
 #include "pkg/rpm/groups.h"
 #include "pkg/rpm/pin.h"
 #include "pkg/rpm/toolset.h"
@@ -24,79 +25,6 @@ struct resolution {
     VEC(struct candidate) candidates;
     struct solver_task task;
 };
-
-/* The release package says which streams fit, as base-module(platform:el8). */
-static const char *find_platform(const struct resolution *resolution)
-{
-    Pool *pool = resolution->catalog.pool;
-
-    for (Id id = 1; id < pool->ss.nstrings; id++) {
-        const char *rest = text_after(pool_id2str(pool, id), "base-module(platform:");
-
-        if (rest)
-            return arena_copy(resolution->arena, rest, strcspn(rest, ")"));
-    }
-    return NULL;
-}
-
-static bool provides_replaced_name(const struct rpm_modules *modules, const Solvable *solvable)
-{
-    const Repo *repo = solvable->repo;
-
-    if (map_get(&modules->replaced, pool_id2str(repo->pool, solvable->name)))
-        return true;
-    for (Offset at = solvable->provides; at && repo->idarraydata[at]; at++) {
-        if (map_get(&modules->replaced, pool_id2str(repo->pool, repo->idarraydata[at])))
-            return true;
-    }
-    return false;
-}
-
-static bool is_hidden(const struct resolution *resolution, const Solvable *solvable)
-{
-    const struct rpm_modules *modules = &resolution->modules;
-    const struct rpm_repository *repository = rpm_catalog_repository(solvable);
-
-    if (!repository || repository->module_hotfixes)
-        return false;
-
-    const char *label = rpm_catalog_label(solvable, resolution->arena);
-    const struct lock_entry *restored = map_get(&resolution->catalog.restored, label);
-    /* A dropped package's build has left modules.yaml too, so the lock remembers its stream. */
-    if (restored && pairs_get(restored->notes, "module"))
-        return !rpm_modules_is_active(modules, pairs_get(restored->notes, "module"));
-    if (map_get(&modules->visible, label))
-        return false;
-    return map_get(&modules->modular, label) || provides_replaced_name(modules, solvable);
-}
-
-static bool filter_modules(struct resolution *resolution, struct error *err)
-{
-    const struct recipe *recipe = resolution->catalog.request->recipe;
-    Pool *pool = resolution->catalog.pool;
-    Id id;
-
-    VEC_EACH (repository, resolution->catalog.repositories) {
-        const struct rpm_metadata *file = rpm_repository_find(repository, "modules");
-        struct span text;
-
-        if (file && !(rpm_repository_read(repository, file, RPM_MODULES_MOST_BYTES,
-                                          resolution->arena, &text, NULL, err) &&
-                      rpm_modules_read(&resolution->modules, text, file->location, err)))
-            return false;
-    }
-    if (!rpm_modules_activate(&resolution->modules, recipe->modules, find_platform(resolution),
-                              err))
-        return false;
-    FOR_POOL_SOLVABLES(id)
-    {
-        Solvable *solvable = pool_id2solvable(pool, id);
-
-        if (is_hidden(resolution, solvable))
-            repo_free_solvable(solvable->repo, id, 0);
-    }
-    return true;
-}
 
 /* repomd.xml often lists the groups twice, and a partial mirror may hold either file. */
 static bool load_groups(struct resolution *resolution, const struct rpm_repository *repository,
@@ -293,7 +221,8 @@ bool rpm_resolve(const struct resolve_request *request, const struct package_que
     /* As Fedora builds libsolv: glibc.i686 and glibc.x86_64 can be installed together. */
     pool_set_flag(pool, POOL_FLAG_IMPLICITOBSOLETEUSESCOLORS, true);
     return rpm_catalog_load(&resolution.catalog, query->installed, err) &&
-           filter_modules(&resolution, err) && gather_requests(&resolution, query, err) &&
+           rpm_filter_modules(&resolution.catalog, &resolution.modules, err) &&
+           gather_requests(&resolution, query, err) &&
            rpm_catalog_provide_files(&resolution.catalog, all_names(&resolution), err) &&
            solve(&resolution, &choices, err) &&
            rpm_pin(&resolution.catalog, &resolution.modules, choices, out, err);
