@@ -1,5 +1,5 @@
 /* Real signed packages. CLOCHE_TEST_RPM_SAMPLES may name a folder with more of them, signed with
- * any key in rootfs/keys. */
+ * any key in rootfs/keys or in an .asc file beside them. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -120,6 +120,7 @@ static void further_samples_verify_with_the_presets_keys(void **state)
 {
     struct arena *arena = ((struct scratch *)*state)->arena;
     const char *folder = getenv("CLOCHE_TEST_RPM_SAMPLES");
+    struct strings names;
     struct error err;
 
     if (!folder)
@@ -129,6 +130,12 @@ static void further_samples_verify_with_the_presets_keys(void **state)
     for (const struct embedded *file = embedded_files; file->name; file++) {
         if (text_starts(file->name, "rootfs/keys/") && text_ends(file->name, ".asc"))
             ASSERT_OK(keyring_add(&keyring, file->name, file->content, &err));
+    }
+    ASSERT_OK(file_list(folder, arena, &names, &err));
+    VEC_EACH (name, names) {
+        if (text_ends(*name, ".asc"))
+            ASSERT_OK(
+                keyring_add(&keyring, *name, load(path_join(arena, folder, *name), arena), &err));
     }
     check_folder(folder, &keyring, arena);
 }
