@@ -154,3 +154,17 @@ SPEC
     rpm_package rpm 4.18 <<<$'Requires: bash coreutils\n%files\n/usr/bin/*\n/usr/lib/rpm\n/var/lib/rpm'
     rpm_package centos-stream-release 9 </dev/null
 }
+
+# rpm_unpack_debian FOLDER: unpacks Debian 12's arm64 bash, coreutils and rpm with their libraries.
+rpm_unpack_debian() {
+    local name digest
+    printf 'version: 1\nbase: debian:12\npackages: [rpm]\naccelerate: off\n' >debian.yaml
+    cloche lock -q -f debian.yaml
+    cloche vendor -q -f debian.yaml -o vendored
+    for name in bash coreutils rpm rpm-common libacl1 libattr1 libaudit1 libbz2-1.0 libc6 libcap2 \
+        libcap-ng0 libgcrypt20 libgpg-error0 liblua5.3-0 liblzma5 libpcre2-8-0 libpopt0 librpm9 \
+        librpmio9 libselinux1 libsqlite3-0 libtinfo6 libzstd1 zlib1g; do
+        digest=$(grep "^deb $name " debian.lock | grep -Eo '[0-9a-f]{64}')
+        dpkg-deb --extract "$(find vendored -type f -name "*${digest:2}")" "$1"
+    done
+}

@@ -11,7 +11,7 @@
 #include "pkg/inputs.h"
 #include "pkg/rpm/bootstrap.h"
 #include "pkg/rpm/database.h"
-#include "pkg/rpm/generated.h"
+#include "pkg/rpm/shadow.h"
 #include "pkg/rpm/toolset.h"
 
 #define STAGING_MOUNT SANDBOX_PRIVATE "/rpms"
@@ -120,6 +120,8 @@ static bool run_transaction(const struct installation *installation, struct aren
 
     *VEC_ADD(arena, &spec.mounts) =
         (struct sandbox_mount){ .source = installation->staging_path, .target = STAGING_MOUNT };
+    /* EL7 has no C.UTF-8, and every scriptlet would say so. */
+    pairs_set(arena, &spec.env, "LC_ALL", "C");
     spec.argv = install_command(installation, arena);
 
     log_info("Installing %zu packages with the image's rpm", installation->staging.count);
@@ -176,5 +178,5 @@ bool rpm_tidy(struct assembly *assembly, struct error *err)
         !(assembly_run(assembly, "rpm --rebuilddb", STRINGS("rpm", "--rebuilddb"), NULL, err) &&
           rpm_database_scrub(assembly->root, time, err)))
         return false;
-    return rpm_generated_clamp(assembly->root, assembly->epoch, err);
+    return rpm_shadow_clamp(assembly->root, assembly->epoch, err);
 }

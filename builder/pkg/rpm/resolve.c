@@ -2,6 +2,7 @@
  * over the packages that are visible. */
 #include "pkg/rpm/resolve.h"
 
+#include <solv/evr.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -163,6 +164,56 @@ static bool request_members(struct resolution *resolution, const struct solver_c
     return resolution->task.packages.count > before;
 }
 
+static bool is_obsoleted_by(Pool *pool, Id package, const Solvable *other)
+{
+    for (Offset at = other->obsoletes; at && other->repo->idarraydata[at]; at++) {
+        if (pool_match_nevr(pool, pool_id2solvable(pool, package), other->repo->idarraydata[at]))
+            return true;
+    }
+    return false;
+}
+
+/* A package of another name that both provides this one and obsoletes its newest version. */
+static const char *find_successor(Pool *pool, const char *name)
+{
+    Id name_id = pool_str2id(pool, name, false), newest = 0, provider, cursor;
+
+    if (!name_id)
+        return NULL;
+    FOR_PROVIDES(provider, cursor, name_id)
+    {
+        const Solvable *solvable = pool_id2solvable(pool, provider);
+
+        if (solvable->name == name_id &&
+            (!newest || pool_evrcmp(pool, solvable->evr, pool_id2solvable(pool, newest)->evr,
+                                    EVRCMP_COMPARE) > 0))
+            newest = provider;
+    }
+    FOR_PROVIDES(provider, cursor, name_id)
+    {
+        const Solvable *solvable = pool_id2solvable(pool, provider);
+
+        if (newest && solvable->name != name_id && is_obsoleted_by(pool, newest, solvable))
+            return pool_id2str(pool, solvable->name);
+    }
+    return NULL;
+}
+
+/* Like dnf, gives the successor for a bare name, unless the lock still holds the old package. */
+static void follow_obsoletes(struct resolution *resolution)
+{
+    const struct resolve_request *request = resolution->catalog.request;
+
+    VEC_EACH (wanted, resolution->task.packages) {
+        bool is_kept = request->previous && !strings_contain(request->update, wanted->name) &&
+                       lock_find_entry(request->previous->entries, wanted->name);
+        const char *successor = find_successor(resolution->catalog.pool, wanted->name);
+
+        if (successor && !wanted->relation && !is_kept)
+            wanted->name = arena_strdup(resolution->arena, successor);
+    }
+}
+
 /* Adds what the solver cannot know: what was hidden from it, or never loaded. */
 static void explain_failure(const struct resolution *resolution, struct error *err)
 {
@@ -186,6 +237,7 @@ static bool solve(struct resolution *resolution, struct solver_choices *out, str
     struct solver_choices choices = { 0 };
 
     request_members(resolution, &choices);
+    follow_obsoletes(resolution);
     do {
         choices = (struct solver_choices){ 0 };
         if (!solver_solve(&resolution->task, &choices, err)) {

@@ -1,0 +1,74 @@
+#!/usr/bin/env bats
+# Real metadata, judged by dnf.
+load ../support/common
+load ../support/rpm
+
+export RPM_ARCH=x86_64
+
+dnf_oracle() {
+    /usr/bin/python3 "$PROJECT/tests/support/dnf_oracle.py" "$@"
+}
+
+@test "Stream 9 resolves to the packages that dnf chose" {
+    need_data
+    RPM_BASE=centos:stream9 rpm_recipe 'unsigned: true' "$DATA/rpm/stream9-baseos-x86_64" <<'YAML'
+packages: [policycoreutils, selinux-policy-targeted, openssh-server, kernel]
+weak-dependencies: true
+YAML
+    cloche lock
+    # dnf had AppStream too, and took three weak dependencies from it.
+    grep -Ev '^(gawk-all-langpacks|memstrack|pigz)-' "$DATA/rpm/stream9-dnf-answer.txt" |
+        sed 's/-[0-9]*:/-/' | sort >expected
+    assert_equal "$(wc -l <expected)" 136
+    rpm_locked | diff expected -
+}
+
+@test "dnf has nothing to add to 50 resolutions on CentOS 7.2, and its own are of like size" {
+    need_data
+    local repo=$DATA/rpm/centos-7.2-x86_64 base=(bash centos-release coreutils rpm) name
+    dnf_oracle "$repo" draw 50 "${base[@]}" >drawn
+    RPM_BASE=centos:7 rpm_recipe 'unsigned: true' "$repo" <<YAML
+matrix: {package: [$(paste -sd, drawn)]}
+packages: [\$(matrix.package)]
+YAML
+    cloche lock -q
+    while read -r name; do
+        echo "$name $(rpm_locked --variant "package=$name" | xargs)"
+    done <drawn | dnf_oracle "$repo" judge "${base[@]}" >verdicts
+    cat verdicts
+    assert_equal "$(wc -l <verdicts)" 50
+    assert_equal "$(awk 'NF > 3 || $3 > 1.1 * $2 || $3 < 0.9 * $2' verdicts)" ""
+}
+
+@test "a real group resolves as it does with dnf" {
+    need_data
+    RPM_BASE=centos:7 rpm_recipe 'unsigned: true' "$DATA/rpm/centos-7.2-x86_64" \
+        <<<'packages: ["@Development Tools"]'
+    cloche lock -q
+    dnf_oracle "$DATA/rpm/centos-7.2-x86_64" install @development bash centos-release coreutils rpm |
+        sort | diff - <(rpm_locked)
+}
+
+@test "a real conflict is explained from the recipe's line" {
+    need_data
+    RPM_BASE=centos:stream9 rpm_recipe 'unsigned: true' "$DATA/rpm/stream9-baseos-x86_64" <<YAML
+  - {name: appstream, url: "file://$DATA/rpm/stream9-appstream-x86_64", unsigned: true}
+packages: [gcc]
+YAML
+    run -3 cloche lock
+    assert_says "cloche.yaml:8" gcc "nothing provides"
+}
+
+@test "real zstd metadata and a real signed repomd.xml are read" {
+    need_data
+    rpm_recipe 'unsigned: true' "$DATA/rpm/zstd-metadata" <<YAML
+  - name: signed
+    url: file://$DATA/rpm/signed-repomd
+    key: $DATA/rpm/signed-repomd/repodata/repomd.xml.key.asc
+assume-installed: [bash, centos-stream-release, coreutils, rpm]
+packages: [$(zstdcat "$DATA"/rpm/zstd-metadata/repodata/*primary* | sed -n 's|.*<name>\(.*\)</name>|\1|p')]
+YAML
+    cloche lock
+    assert_equal "$(rpm_locked | wc -l)" 1
+    grep -Eq 'signed.* [0-9A-F]{40}|signed.*=[0-9A-F]{40}' cloche.lock
+}
