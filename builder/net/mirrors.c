@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/text.h"
 #include "fs/file.h"
@@ -10,6 +11,8 @@
 #include "net/host_apt.h"
 #include "net/host_conda.h"
 #include "net/url.h"
+
+enum { SECONDS_PER_DAY = 24 * 60 * 60 };
 
 struct mirrors {
     pthread_mutex_t mutex; /* guards all that follows */
@@ -100,7 +103,7 @@ static void add_chosen(struct pairs choices, const struct origin *origin, struct
 
         if (text_equal(pocket, "-security"))
             strings_add_unique(arena, bases, security_mirror(choice->value, arena));
-        else if (text_equal(pocket, "-updates") || text_equal(pocket, "-backports"))
+        else if (text_equal(choice->key, origin->parent))
             strings_add_unique(arena, bases, choice->value);
     }
 }
@@ -140,13 +143,52 @@ static void add_address(const char *template, const char *path, struct pairs fac
     VEC_PUSH(arena, out, (struct address){ .url = url, .base = base });
 }
 
+/* A snapshot service takes in an index some hours after its date, so the next day is tried too. */
+static struct strings snapshot_times(const char *dates, struct arena *arena)
+{
+    struct strings seconds = strings_split(arena, dates, " "), times = { 0 };
+
+    VEC_EACH (text, seconds) {
+        for (time_t days = 0; days <= 1; days++) {
+            time_t moment = strtoll(*text, NULL, 10) + days * SECONDS_PER_DAY;
+            char stamp[32];
+            struct tm parts;
+
+            if (gmtime_r(&moment, &parts) &&
+                strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%SZ", &parts))
+                strings_add(arena, &times, arena_strdup(arena, stamp));
+        }
+    }
+    if (times.count == 0)
+        strings_add(arena, &times, NULL);
+    return times;
+}
+
+static void derive_version_facts(struct pairs *facts, struct arena *arena)
+{
+    const char *version = pairs_get(*facts, "source-version");
+
+    version = version ? version : pairs_get(*facts, "version");
+    if (!version)
+        return;
+    pairs_set(arena, facts, "source-version", version);
+    version = strchr(version, ':') ? strchr(version, ':') + 1 : version;
+
+    const char *dash = strrchr(version, '-');
+    pairs_set(arena, facts, "upstream",
+              dash ? arena_copy(arena, version, (size_t)(dash - version)) : version);
+    pairs_set(arena, facts, "revision", dash ? dash + 1 : NULL);
+}
+
 static void add_origin(struct mirrors *mirrors, const struct origin *origin, const char *path,
                        struct pairs facts, struct arena *arena, struct addresses *out)
 {
-    struct strings dates = strings_split(arena, pairs_get(facts, "date"), " ");
+    struct strings dates = snapshot_times(pairs_get(facts, "date"), arena);
+    bool is_locked_file = facts.count > 0;
     struct strings bases = { 0 };
 
     facts = pairs_copy(arena, facts);
+    derive_version_facts(&facts, arena);
     pairs_set(arena, &facts, "snapshot", origin->snapshot);
     add_chosen(mirrors->overrides, origin, arena, &bases);
     add_chosen(mirrors->configured, origin, arena, &bases);
@@ -160,15 +202,26 @@ static void add_origin(struct mirrors *mirrors, const struct origin *origin, con
     bases = (struct strings){ 0 };
     strings_extend(arena, &bases, host_mirrors(mirrors, origin, arena));
     strings_extend(arena, &bases, origin->urls);
-    strings_extend(arena, &bases, origin->fallbacks);
-    if (dates.count == 0)
-        strings_add(arena, &dates, NULL);
+    VEC_EACH (fallback, origin->fallbacks)
+        if (is_locked_file || !strchr(*fallback, '{'))
+            strings_add(arena, &bases, *fallback);
     VEC_EACH (base, bases) {
         VEC_EACH (date, dates) {
             pairs_set(arena, &facts, "date", *date);
             add_address(*base, path, facts, arena, out);
         }
     }
+}
+
+/* A link on an index page needs the login that the index did. */
+static struct address whole_address(const char *url, struct addresses bases, struct arena *arena)
+{
+    struct url parts = url_parse(arena, url);
+
+    VEC_EACH (base, bases)
+        if (!parts.userinfo && url_same_server(base->url, url))
+            parts.userinfo = url_parse(arena, base->url).userinfo;
+    return (struct address){ .url = url_format(arena, parts), .base = url };
 }
 
 static bool is_given_up(const struct mirrors *mirrors, const char *url)
@@ -204,10 +257,15 @@ bool mirrors_locate(struct mirrors *mirrors, const struct origin *origin, const 
 
     pthread_mutex_lock(&mirrors->mutex);
     bool configured = read_config(mirrors, err);
-    if (!origin || url_is_absolute(path))
-        VEC_PUSH(arena, &found, (struct address){ .url = path, .base = path });
-    else if (configured)
-        add_origin(mirrors, origin, path, facts, arena, &found);
+    bool is_whole = !origin || url_is_absolute(path);
+    if (origin && configured)
+        add_origin(mirrors, origin, is_whole ? "" : path, facts, arena, &found);
+    if (is_whole) {
+        struct address only = whole_address(path, found, arena);
+
+        found.count = 0;
+        VEC_PUSH(arena, &found, only);
+    }
     if (mirrors->no_fallback && found.count > 1)
         found.count = 1;
     *out = put_in_order(mirrors, found, arena);

@@ -22,10 +22,12 @@ struct addresses {
 };
 
 /* Gives one address or more, in the order in which to try them; servers that were given up come
- * last. Without an origin, `path` is a whole URL.
+ * last. `path` may be "" for the origin's own addresses, or a whole URL, which borrows the login of
+ * the origin's address on the same server.
  *
  * A fallback may hold {path}, {file} and {NAME} for any of `facts`, and is left out when a fact is
- * missing. The fact "date" may list several, with spaces between them. */
+ * missing. The fact "date" is one or more times in seconds, with spaces between them. {upstream}
+ * and {revision} are the parts of the source's version. */
 MUST_CHECK bool mirrors_locate(struct mirrors *mirrors, const struct origin *origin,
                                const char *path, struct pairs facts, struct arena *arena,
                                struct addresses *out, struct error *err);

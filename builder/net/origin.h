@@ -11,4 +11,5 @@ struct origin {
     struct strings fallbacks; /* where files go when mirrors drop them: a snapshot or vault */
     bool from_preset;         /* only then may the host's settings supply an address */
     const char *snapshot;     /* YYYYMMDDTHHMMSSZ: the addresses are the archive as it was then */
+    const char *parent;       /* an origin whose mirror carries this one too, or NULL */
 };

@@ -17,12 +17,18 @@ Pool *solver_pool_new(int dist_type, const char *arch);
 void solver_pool_release(Pool **pool);
 #define AUTO_POOL CLEANUP(solver_pool_release)
 
+/* The two sides of a dependency such as "a >= 1" or "a | b". NULL for a plain name. */
+const Reldep *solver_relation(const Pool *pool, Id dependency);
+
 /* The entries of request->previous that should stay but that no repository in the pool offers any
  * more. Before solving, add them from their own files, with the priority of their repository. */
 struct lock_entries solver_dropped(Pool *pool, const struct resolve_request *request);
 
+/* Whether the entry's version is to stay: no update is asked for it. */
+bool solver_keeps(const struct resolve_request *request, const struct lock_entry *entry);
+
 struct solver_task {
-    Pool *pool; /* loaded; for rpms, after pool_addfileprovides() */
+    Pool *pool;                            /* loaded; for rpms, after pool_addfileprovides() */
     const struct resolve_request *request; /* for its arena, `previous` and `update` */
     struct package_requests packages;      /* names or capabilities; their "via" is "recipe" */
     struct strings base;                   /* likewise, with "base" */
@@ -33,6 +39,7 @@ struct solver_task {
      * to try first, or 0 for no opinion. */
     Id (*prefer)(void *context, Pool *pool, Id dependency, const Queue *candidates);
     void *context;
+    struct strings more_names; /* to suggest, where the pool holds only part of a repository */
 };
 
 struct solver_choice {
@@ -46,6 +53,7 @@ struct solver_choices {
 
 /* Calls pool_createwhatprovides() and solves. Gives what is to be installed, sorted by name, and
  * nothing that is installed already. Previous versions and "via" notes stay wherever they still
- * fit. No solution is ERR_RESOLVE, with the requirements that clash or with near names. */
-MUST_CHECK bool solver_solve(const struct solver_task *task, struct solver_choices *out,
-                             struct error *err);
+ * fit. No solution is ERR_RESOLVE, with the requirements that clash or with near names.
+ * Dependencies on assumed names are taken out of the pool. */
+MUST_CHECK bool solver_solve_task(const struct solver_task *task, struct solver_choices *out,
+                                  struct error *err);

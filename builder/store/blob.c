@@ -2,9 +2,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/interrupt.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "fs/file.h"
+#include "fs/path.h"
 #include "store/layout.h"
 
 #define LONGEST_RECORD (16 * MIB)
@@ -14,38 +16,32 @@ const char *store_blob_path(const struct store *store, struct digest digest, str
     return store_item_path(store, STORE_BLOBS, digest, arena);
 }
 
-bool store_open_blob(struct store *store, struct digest digest, int *out_fd, bool *out_found,
-                     struct error *err)
+static const char *seed_path(const char *seed, const char *area, struct digest key,
+                             struct arena *arena)
 {
-    AUTO_ARENA struct arena *arena = arena_new();
-    const char *path = store_blob_path(store, digest, arena);
+    return arena_printf(arena, "%s/%s/%s", seed, area, digest_hex(key).text);
+}
+
+/* *out_fd is left alone when the file is missing or damaged. */
+static bool open_checked(const char *path, struct digest digest, int *out_fd, struct error *err)
+{
+    AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct digest actual;
 
-    *out_found = false;
-    if (!store_pin(store, digest, err))
-        return false;
-
-    AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return errno == ENOENT || error_errno(err, "open '%s'", path);
-
-    bool readable = digest_of_fd(fd, &actual, err);
-    if (!readable && err->kind == ERR_INTERRUPTED)
-        return false;
-    if (!readable || !digest_equal(actual, digest)) {
-        log_warn("'%s' is damaged, and is discarded", path);
-        return store->write_errno != 0 || file_remove(path, err);
+    if (digest_of_fd(fd, &actual, err) && digest_equal(actual, digest)) {
+        *out_fd = fd_take(&fd);
+        return true;
     }
-    lseek(fd, 0, SEEK_SET);
-    /* gc goes by this time. */
-    futimens(fd, NULL);
-    *out_fd = fd_take(&fd);
-    *out_found = true;
+    if (!interrupt_check(err))
+        return false;
+    log_warn("'%s' is damaged, and is not used", path);
     return true;
 }
 
 /* Nothing is synced: every read checks the content, so a power cut costs only a download. */
-static bool write_item(struct store *store, const char *path, struct span content,
+static bool write_item(struct store *store, const char *path, struct span content, int from_fd,
                        struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
@@ -57,9 +53,40 @@ static bool write_item(struct store *store, const char *path, struct span conten
     AUTO_FD int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
         return error_errno(err, "create '%s'", temporary);
-    if (!io_write(fd, content.data, content.size, err))
+    if (from_fd >= 0 ? !io_copy(from_fd, fd, err) : !io_write(fd, content.data, content.size, err))
         return error_wrap(err, "the store '%s'", store->path);
     return store_move_in(temporary, path, err);
+}
+
+bool store_open_blob(struct store *store, struct digest digest, int *out_fd, bool *out_found,
+                     struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    const char *path = store_blob_path(store, digest, arena);
+    AUTO_FD int fd = -1;
+
+    if (!store_pin(store, digest, err))
+        return false;
+    if (file_exists(path)) {
+        if (!open_checked(path, digest, &fd, err))
+            return false;
+        if (fd >= 0)
+            futimens(fd, NULL); /* gc goes by this time */
+        else if (store->write_errno == 0 && !file_remove(path, err))
+            return false;
+    }
+    for (size_t i = 0; fd < 0 && i < store->seeds.count; i++) {
+        if (!open_checked(seed_path(store->seeds.items[i], STORE_BLOBS, digest, arena), digest, &fd,
+                          err) ||
+            (fd >= 0 && !write_item(store, path, (struct span){ 0 }, fd, err)))
+            return false;
+    }
+    *out_found = fd >= 0;
+    if (*out_found) {
+        lseek(fd, 0, SEEK_SET);
+        *out_fd = fd_take(&fd);
+    }
+    return true;
 }
 
 bool store_add_blob(struct store *store, struct span content, struct digest *out, struct error *err)
@@ -70,7 +97,7 @@ bool store_add_blob(struct store *store, struct span content, struct digest *out
     bool found;
 
     if (!store_open_blob(store, digest, &fd, &found, err) ||
-        (!found && !write_item(store, store_blob_path(store, digest, arena), content, err)))
+        (!found && !write_item(store, store_blob_path(store, digest, arena), content, -1, err)))
         return false;
     *out = digest;
     return true;
@@ -100,11 +127,57 @@ void store_remove_blob(struct store *store, struct digest digest)
     store_remove_record(store, STORE_BLOBS, digest);
 }
 
-/* A record's first line is the hash of the rest. */
-const char *store_read_record(struct store *store, const char *area, struct digest key,
-                              struct arena *arena)
+void store_partial_release(struct store_partial *partial)
 {
-    const char *path = store_item_path(store, area, key, arena), *hash, *text;
+    struct stat status;
+
+    if (!partial->path)
+        return;
+    if (fstat(partial->fd, &status) == 0 && status.st_size == 0)
+        unlink(partial->path);
+    fd_release(&partial->fd);
+    fd_release(&partial->lock_fd);
+    partial->path = NULL;
+}
+
+bool store_partial_open(struct store *store, struct digest digest, struct arena *arena,
+                        struct store_partial *out, struct error *err)
+{
+    const char *path = store_item_path(store, STORE_PARTIAL, digest, arena);
+    AUTO_FD int lock_fd = -1, fd = -1;
+    struct stat status;
+
+    if (!store_pin(store, digest, err) || !store_lock_maker(store, digest, NULL, &lock_fd, err) ||
+        !file_make_dirs(path_dir(arena, path), err))
+        return false;
+    fd = open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return error_errno(err, "create '%s'", path);
+    *out = (struct store_partial){ digest, path, fd_take(&fd), fd_take(&lock_fd),
+                                   (uint64_t)status.st_size };
+    return true;
+}
+
+bool store_partial_commit(struct store *store, struct store_partial *partial, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct digest actual;
+
+    lseek(partial->fd, 0, SEEK_SET);
+    if (!digest_of_fd(partial->fd, &actual, err))
+        return false;
+    if (digest_equal(actual, partial->digest))
+        return store_move_in(partial->path, store_blob_path(store, actual, arena), err);
+    if (ftruncate(partial->fd, 0) < 0)
+        return error_errno(err, "empty '%s'", partial->path);
+    return error_set(err, ERR_INTEGRITY, "wrong hash: the SHA-256 is %s, not %s",
+                     digest_hex(actual).text, digest_hex(partial->digest).text);
+}
+
+/* A record's first line is the hash of the rest. */
+static const char *read_record(const char *path, struct arena *arena)
+{
+    const char *hash, *text;
     struct error ignored;
     struct span content;
 
@@ -112,21 +185,34 @@ const char *store_read_record(struct store *store, const char *area, struct dige
         !text_cut(arena, content.data, "\n", &hash, &text) ||
         !text_equal(hash, digest_hex(digest_of(text, strlen(text))).text))
         return NULL;
-    utimensat(AT_FDCWD, path, NULL, 0);
+    return text;
+}
+
+const char *store_read_record(struct store *store, const char *area, struct digest key,
+                              struct arena *arena)
+{
+    const char *path = store_item_path(store, area, key, arena);
+    const char *text = read_record(path, arena);
+
+    if (text)
+        utimensat(AT_FDCWD, path, NULL, 0);
+    for (size_t i = 0; !text && i < store->seeds.count; i++)
+        text = read_record(seed_path(store->seeds.items[i], area, key, arena), arena);
     return text;
 }
 
 void store_write_record(struct store *store, const char *area, struct digest key, const char *text)
 {
     AUTO_ARENA struct arena *arena = arena_new();
+    const char *path = store_item_path(store, area, key, arena);
     struct error err;
 
-    if (text_equal(store_read_record(store, area, key, arena), text))
+    if (text_equal(read_record(path, arena), text) && utimensat(AT_FDCWD, path, NULL, 0) == 0)
         return;
 
     const char *content =
         arena_printf(arena, "%s\n%s", digest_hex(digest_of(text, strlen(text))).text, text);
-    if (!write_item(store, store_item_path(store, area, key, arena), span_of(content), &err))
+    if (!write_item(store, path, span_of(content), -1, &err))
         log_debug("%s", err.text);
 }
 

@@ -1,13 +1,11 @@
 #include <fcntl.h>
 #include <semaphore.h>
 #include <stdatomic.h>
-#include <sys/stat.h>
 
 #include "base/log.h"
 #include "base/pool.h"
 #include "base/text.h"
 #include "fs/file.h"
-#include "fs/path.h"
 #include "store/fetcher.h"
 #include "store/layout.h"
 
@@ -32,23 +30,21 @@ struct batch {
     uint64_t received;
 };
 
-/* A download in the store's "partial" folder, where it outlives an interrupted process. */
+/* A download that is hashed as it arrives. */
 struct partial {
     struct batch *batch;
     const struct download *download;
-    const char *path;
-    int fd;
+    struct store_partial file;
     struct hasher *hasher;
     uint64_t size;
 };
 
 static void partial_release(struct partial *partial)
 {
-    if (partial->fd >= 0 && partial->size == 0)
-        unlink(partial->path);
-    fd_release(&partial->fd);
+    store_partial_release(&partial->file);
     hasher_release(&partial->hasher);
 }
+#define AUTO_PARTIAL CLEANUP(partial_release)
 
 static bool partial_count(void *context, const void *data, size_t size, struct error *err)
 {
@@ -69,8 +65,8 @@ static bool partial_write(void *context, const void *data, size_t size, struct e
 {
     struct partial *partial = context;
 
-    if (!io_write(partial->fd, data, size, err))
-        return error_wrap(err, "'%s'", partial->path);
+    if (!io_write(partial->file.fd, data, size, err))
+        return error_wrap(err, "'%s'", partial->file.path);
     return partial_count(partial, data, size, err);
 }
 
@@ -79,19 +75,8 @@ static bool partial_restart(struct partial *partial, struct error *err)
     hasher_release(&partial->hasher);
     partial->hasher = hasher_new(HASH_SHA256);
     partial->size = 0;
-    return (ftruncate(partial->fd, 0) == 0 && lseek(partial->fd, 0, SEEK_SET) == 0) ||
-           error_errno(err, "empty '%s'", partial->path);
-}
-
-static bool partial_open(struct partial *partial, struct arena *arena, struct error *err)
-{
-    if (!file_make_dirs(path_dir(arena, partial->path), err))
-        return false;
-    partial->hasher = hasher_new(HASH_SHA256);
-    partial->fd = open(partial->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (partial->fd < 0)
-        return error_errno(err, "create '%s'", partial->path);
-    return sink_write_fd((struct sink){ partial_count, partial }, partial->fd, err);
+    return ftruncate(partial->file.fd, 0) == 0 ||
+           error_errno(err, "empty '%s'", partial->file.path);
 }
 
 /* Gets the rest of the file from one address. What turns out to be wrong is thrown away. */
@@ -157,26 +142,22 @@ static bool download_missing(struct batch *batch, const struct download *downloa
 {
     AUTO_ARENA struct arena *arena = arena_new();
     struct store *store = batch->fetcher->store;
-    AUTO_FD int maker = -1;
+    const char *blob = store_blob_path(store, download->digest, arena);
+    AUTO_PARTIAL struct partial partial = {
+        .batch = batch,
+        .download = download,
+        .hasher = hasher_new(HASH_SHA256),
+    };
     bool found;
 
     /* Another process may have been downloading the same file. */
-    if (!store_lock_maker(store, download->digest, NULL, &maker, err) ||
+    if (!store_partial_open(store, download->digest, arena, &partial.file, err) ||
         !store_open_blob(store, download->digest, out_fd, &found, err))
         return false;
-    if (found)
-        return true;
-
-    const char *blob = store_blob_path(store, download->digest, arena);
-    CLEANUP(partial_release)
-    struct partial partial = {
-        .batch = batch,
-        .download = download,
-        .path = store_item_path(store, STORE_PARTIAL, download->digest, arena),
-        .fd = -1,
-    };
-    return partial_open(&partial, arena, err) && try_addresses(&partial, arena, err) &&
-           store_move_in(partial.path, blob, err) && file_open(blob, out_fd, err);
+    return found ||
+           (sink_write_fd((struct sink){ partial_count, &partial }, partial.file.fd, err) &&
+            try_addresses(&partial, arena, err) && store_move_in(partial.file.path, blob, err) &&
+            file_open(blob, out_fd, err));
 }
 
 static void take_turn(sem_t *turns)

@@ -8,20 +8,25 @@
 struct fetcher;
 
 struct fetch_options {
-    struct pairs mirrors; /* --mirror NAME=URL */
-    bool no_fallback;     /* only an origin's first address */
-    bool offline;         /* only the store and file: addresses */
+    struct pairs mirrors;   /* --mirror NAME=URL */
+    bool no_fallback;       /* only an origin's first address */
+    bool offline;           /* only the store and file: addresses */
+    struct strings vendors; /* folders to give to store_add_seed() */
 };
 
 struct fetcher *fetcher_new(struct store *store, const struct fetch_options *options,
                             struct arena *arena);
 void fetcher_close(struct fetcher *fetcher);
 struct store *fetcher_store(const struct fetcher *fetcher);
+/* The origin's addresses in effect, in order, with any credentials. */
+MUST_CHECK bool fetcher_addresses(struct fetcher *fetcher, const struct origin *origin,
+                                  struct arena *arena, struct strings *out, struct error *err);
 bool fetcher_is_offline(const struct fetcher *fetcher);
 /* False where the host's apt is told to accept this server's indexes whatever their dates. */
 bool fetcher_checks_dates(struct fetcher *fetcher, const char *url);
 
-/* A file whose hash is known. */
+/* A file whose hash is known. A whole URL that comes with an origin borrows the login of the
+ * origin's address on the same server. The path "" is the origin's address itself. */
 struct download {
     const struct origin *origin; /* NULL when `path` is a whole URL */
     const char *path;            /* relative and not percent-encoded, or a whole URL */

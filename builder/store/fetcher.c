@@ -22,6 +22,8 @@ struct fetcher *fetcher_new(struct store *store, const struct fetch_options *opt
         .http = http_new(),
         .offline = options->offline,
     };
+    VEC_EACH (vendor, options->vendors)
+        store_add_seed(store, *vendor);
     return fetcher;
 }
 
@@ -34,6 +36,19 @@ void fetcher_close(struct fetcher *fetcher)
 struct store *fetcher_store(const struct fetcher *fetcher)
 {
     return fetcher->store;
+}
+
+bool fetcher_addresses(struct fetcher *fetcher, const struct origin *origin, struct arena *arena,
+                       struct strings *out, struct error *err)
+{
+    struct addresses addresses;
+
+    if (!mirrors_locate(fetcher->mirrors, origin, "", (struct pairs){ 0 }, arena, &addresses, err))
+        return false;
+    *out = (struct strings){ 0 };
+    VEC_EACH (address, addresses)
+        strings_add(arena, out, address->url);
+    return true;
 }
 
 bool fetcher_is_offline(const struct fetcher *fetcher)

@@ -17,6 +17,7 @@ struct store {
     const char *path;
     int pins_fd;     /* -1 in a read-only store that has no lock file */
     int write_errno; /* why nothing can be written, or 0 */
+    struct strings seeds;
 
     pthread_mutex_t mutex; /* guards all that follows */
     struct arena *arena;

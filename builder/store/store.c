@@ -126,6 +126,11 @@ const char *store_path(const struct store *store)
     return store->path;
 }
 
+void store_add_seed(struct store *store, const char *path)
+{
+    strings_add_unique(store->arena, &store->seeds, file_absolute(store->arena, path));
+}
+
 const char *store_item_path(const struct store *store, const char *area, struct digest key,
                             struct arena *arena)
 {

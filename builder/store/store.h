@@ -13,6 +13,9 @@ MUST_CHECK bool store_open(const char *path, struct arena *arena, struct store *
 /* Drops this process's pins and removes its scratch folders. */
 void store_close(struct store *store);
 const char *store_path(const struct store *store);
+/* Another store, which is only read: blobs and records that this one lacks are taken from it. Call
+ * it before any thread starts. */
+void store_add_seed(struct store *store, const char *path);
 
 /* Blobs are files named by their SHA-256. One that was opened or added is pinned until
  * store_close(). These calls are thread-safe. */
@@ -25,6 +28,26 @@ MUST_CHECK bool store_add_blob(struct store *store, struct span content, struct 
 /* Moves a file out of a scratch folder. */
 MUST_CHECK bool store_adopt_blob(struct store *store, const char *path, struct digest *out,
                                  struct error *err);
+
+/* A blob on its way in. What has arrived outlives an interrupted process. */
+struct store_partial {
+    struct digest digest;
+    const char *path;
+    int fd; /* for reading and appending */
+    int lock_fd;
+    uint64_t size; /* when it was opened */
+};
+
+void store_partial_release(struct store_partial *partial);
+#define AUTO_STORE_PARTIAL CLEANUP(store_partial_release)
+
+/* Start from a zeroed struct. Waits for any other process that is receiving the same blob, so look
+ * for the blob again afterwards. */
+MUST_CHECK bool store_partial_open(struct store *store, struct digest digest, struct arena *arena,
+                                   struct store_partial *out, struct error *err);
+/* Makes it the blob. A wrong hash is ERR_INTEGRITY, and empties the file. */
+MUST_CHECK bool store_partial_commit(struct store *store, struct store_partial *partial,
+                                     struct error *err);
 
 /* A new private folder on the store's file system, removed by store_close(), or by a later
  * process if this one is killed. */
