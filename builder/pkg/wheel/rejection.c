@@ -1,0 +1,174 @@
+#include "pkg/wheel/rejection.h"
+
+#include "base/text.h"
+
+enum { MOST_VERSIONS = 3, MOST_EXAMPLES = 5 };
+
+struct versions {
+    VEC_OF(const struct pep440 *);
+};
+
+static int newest_first(const void *a, const void *b)
+{
+    return pep440_compare(*(const struct pep440 *const *)b, *(const struct pep440 *const *)a);
+}
+
+/* Those that any file has, each once. Pre-releases are left out if others match. */
+static struct versions list_versions(const struct project *project, struct specifiers wanted,
+                                     struct arena *arena)
+{
+    struct versions all = { 0 }, distinct = { 0 };
+    bool any_final = false;
+
+    VEC_EACH (file, project->files) {
+        if (specifiers_match(wanted, &file->name.version)) {
+            VEC_PUSH(arena, &all, &file->name.version);
+            any_final = any_final || !pep440_is_prerelease(&file->name.version);
+        }
+    }
+    VEC_SORT(&all, newest_first);
+    VEC_EACH (version, all)
+        if ((version == all.items || pep440_compare(version[0], version[-1]) != 0) &&
+            !(any_final && pep440_is_prerelease(*version)))
+            VEC_PUSH(arena, &distinct, *version);
+    return distinct;
+}
+
+static void add_group(struct arena *arena, struct strings *reasons, const char *what,
+                      struct strings examples)
+{
+    strings_sort(&examples);
+    if (examples.count > MOST_EXAMPLES) {
+        examples.count = MOST_EXAMPLES;
+        examples.items[MOST_EXAMPLES - 1] = "...";
+    }
+    if (examples.count)
+        strings_add(arena, reasons,
+                    arena_printf(arena, "%s (%s)", what, strings_join(arena, examples, ", ")));
+}
+
+/* For a version with no usable file. */
+static const char *describe_files(const struct catalog *catalog, const struct project *project,
+                                  const struct pep440 *version, struct arena *arena)
+{
+    struct strings platforms = { 0 }, pythons = { 0 }, glibcs = { 0 }, reasons = { 0 };
+    size_t glibc;
+
+    VEC_EACH (file, project->files) {
+        if (pep440_compare(&file->name.version, version) != 0)
+            continue;
+        if (!metadata_admits_python(file->requires_python, &catalog->target->version))
+            strings_add_unique(arena, &reasons,
+                               arena_printf(arena, "it requires Python %s", file->requires_python));
+        if (!file->name.is_wheel)
+            continue;
+
+        enum wheel_fit fit = python_target_fit(catalog->target, &file->name, &glibc);
+        if (fit == WHEEL_OTHER_PLATFORM)
+            strings_add(arena, &platforms, file->name.platforms.items[0]);
+        else if (fit == WHEEL_OTHER_PYTHON)
+            strings_add(arena, &pythons, file->name.pythons.items[0]);
+        else if (fit == WHEEL_NEWER_GLIBC)
+            strings_add(arena, &glibcs, arena_printf(arena, "2.%zu", glibc));
+        else if (!wishes_allow_wheel(catalog->index.wishes, project->name))
+            strings_add_unique(arena, &reasons, "--no-binary rules out its wheels");
+    }
+    add_group(arena, &reasons, "wheels that need a newer glibc", glibcs);
+    add_group(arena, &reasons, "wheels for another Python", pythons);
+    add_group(arena, &reasons, "wheels for another architecture or system", platforms);
+    return reasons.count ? strings_join(arena, reasons, "; ") : "no wheels at all";
+}
+
+static const char *describe_version(const struct catalog *catalog, const struct project *project,
+                                    const struct pep440 *version, struct arena *arena)
+{
+    VEC_EACH (release, project->releases) {
+        if (pep440_compare(&release->file.name.version, version) != 0)
+            continue;
+        if (release->unusable)
+            return release->unusable;
+        if (release->known_bad)
+            return arena_printf(arena, "known to be bad: %s (%s). Pin ==%s to take it anyway",
+                                release->known_bad->reason, release->known_bad->link,
+                                release->version);
+        if (release->file.yanked)
+            return arena_printf(arena, "yanked (%s). Pin ==%s to take it anyway",
+                                *release->file.yanked ? release->file.yanked : "no reason given",
+                                release->version);
+    }
+    return describe_files(catalog, project, version, arena);
+}
+
+static bool is_sound_wheel(const struct release *release)
+{
+    return release->file.name.is_wheel && !release->unusable && !release->known_bad &&
+           !release->file.yanked && !pep440_is_prerelease(&release->file.name.version);
+}
+
+static void add_nearest(struct buffer *out, const struct project *project,
+                        const struct pep440 *version)
+{
+    const struct release *newer = NULL, *older = NULL;
+
+    VEC_EACH (release, project->releases) {
+        if (is_sound_wheel(release) && pep440_compare(&release->file.name.version, version) > 0)
+            newer = release;
+        else if (is_sound_wheel(release) && !older)
+            older = release;
+    }
+    if (newer && older)
+        buffer_printf(out, "\nThe nearest versions with a wheel that fits are %s and %s.",
+                      older->version, newer->version);
+    else if (newer || older)
+        buffer_printf(out, "\nThe nearest version with a wheel that fits is %s.",
+                      (newer ? newer : older)->version);
+    else
+        buffer_add_text(out, "\nNo other version has a wheel that fits.");
+}
+
+static void add_source_advice(struct buffer *out, const struct catalog *catalog,
+                              const struct project *project, struct specifiers wanted)
+{
+    VEC_EACH (file, project->files) {
+        if (file->name.is_wheel || !specifiers_match(wanted, &file->name.version) ||
+            !metadata_admits_python(file->requires_python, &catalog->target->version))
+            continue;
+        if (!wishes_allow_sdist(catalog->index.wishes, project->name))
+            buffer_printf(out, "\nTo build it from source, add %s to python.build-from-source.",
+                          project->name);
+        return;
+    }
+    buffer_add_text(out, "\nIt has no source distribution that python.build-from-source could "
+                         "build for this Python.");
+}
+
+const char *rejection_explain(const struct catalog *catalog, const struct project *project,
+                              struct specifiers wanted, struct arena *arena)
+{
+    AUTO_BUFFER struct buffer out = { 0 };
+    struct versions versions = list_versions(project, wanted, arena);
+
+    if (!project->files.count)
+        return arena_printf(arena,
+                            "No index lists %s. Check its spelling, or add its index to "
+                            "python.extra-indexes.",
+                            project->name);
+    if (!versions.count) {
+        versions = list_versions(project, (struct specifiers){ 0 }, arena);
+        buffer_printf(&out, "No version matches %s. The indexes have %s to %s.",
+                      specifiers_format(arena, wanted), versions.items[versions.count - 1]->text,
+                      versions.items[0]->text);
+        add_nearest(&out, project, &wanted.items[0].version);
+        return buffer_copy(&out, arena);
+    }
+
+    buffer_printf(&out, "Rejected for %s:", python_target_describe(catalog->target, arena));
+    for (size_t i = 0; i < versions.count && i < MOST_VERSIONS; i++)
+        buffer_printf(&out, "\n  %s %s: %s", project->name, versions.items[i]->text,
+                      describe_version(catalog, project, versions.items[i], arena));
+    if (versions.count > MOST_VERSIONS)
+        buffer_printf(&out, "\n  and %zu older", versions.count - MOST_VERSIONS);
+    add_nearest(&out, project, versions.items[0]);
+    add_source_advice(&out, catalog, project, wanted);
+    return buffer_copy(&out, arena);
+}

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "pkg/ecosystem.h"
+#include "pkg/wheel/python_target.h"
+#include "pkg/wheel/wishes.h"
+
+/* Entries are of kind "wheel" or "sdist", with the path PROJECT/FILE. Two notes go with them. */
+#define WHEEL_NOTE_BUILDS_WITH "builds-with" /* of an sdist: file names, between commas */
+#define WHEEL_NOTE_USE "use"                 /* "build" for what stays out of the image */
+
+/* Resolves the wishes, and the build requirements of each sdist among the results. */
+MUST_CHECK bool wheel_lock_resolve(const struct resolve_request *request,
+                                   const struct wishes *wishes, const struct python_target *target,
+                                   struct lock_entries *out, struct error *err);
+
+/* Those that go into the image. */
+struct lock_entries wheel_lock_installed(struct lock_entries entries, struct arena *arena);
+/* Those that an sdist is built with. A name that the lock lacks is ERR_RECIPE. */
+MUST_CHECK bool wheel_lock_builds_with(struct lock_entries entries, const struct lock_entry *sdist,
+                                       struct arena *arena, struct lock_entries *out,
+                                       struct error *err);
