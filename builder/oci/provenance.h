@@ -1,0 +1,16 @@
+#pragma once
+
+#include "base/map.h"
+#include "image/image.h"
+#include "lock/lock.h"
+
+/* Where an image's contents came from, read from the image itself. Paths start with "/". */
+struct provenance {
+    /* Its lock's entries, and the packages and wheels that it has besides, which have no size. */
+    struct lock_entries contents;
+    struct map writers; /* path: "package gcc-12", "wheel numpy", "setup line 2: make install" */
+    struct map sources; /* path: the source package or wheel that it changes with */
+};
+
+MUST_CHECK bool provenance_read(const struct image *image, struct arena *arena,
+                                struct provenance *out, struct error *err);
