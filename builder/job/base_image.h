@@ -11,3 +11,6 @@ MUST_CHECK bool job_base_image(struct job *job, const struct recipe *recipe,
  * A miss is no error. */
 MUST_CHECK bool job_pull_cached(struct job *job, struct digest key, const char *path,
                                 bool *out_found, struct error *err);
+
+/* Leaves in the store all that job_base_image() needs offline. */
+MUST_CHECK bool job_save_base_image(struct job *job, struct error *err);

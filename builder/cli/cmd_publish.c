@@ -1,0 +1,51 @@
+#include "cli/command.h"
+#include "cli/output.h"
+#include "fs/file.h"
+#include "job/publish.h"
+
+static bool run(struct job *job, struct args *args, struct error *err)
+{
+    struct publish_request request = { .folder = args->operands.items[0],
+                                       .results_path = args_value(args, "results"),
+                                       .signer = args_value(args, "sign") };
+    bool image_only = args_value(args, "image-only");
+    struct strings paths;
+
+    if (image_only && request.results_path)
+        return error_set(err, ERR_USAGE, "--image-only and --results rule each other out");
+    if (!image_only && !request.results_path && file_is_dir("cloche-out"))
+        request.results_path = "cloche-out";
+    if (!job_publish(job, &request, &paths, err))
+        return false;
+
+    AUTO_JSON json_t *object =
+        json_pack("{ss s[]}", "digest", digest_name(job->image->digest).text, "files");
+    VEC_EACH (path, paths) {
+        json_array_append_new(json_object_get(object, "files"), json_text(*path));
+        if (!job->options.json)
+            output_line("%s", *path);
+    }
+    if (job->options.json)
+        output_json(object);
+    return true;
+}
+
+static const struct option_spec options[] = {
+    { "results", 0, "DIR", "The run whose artifacts to add (default: cloche-out, if it exists)" },
+    { "image-only", 0, NULL, "Add no artifacts" },
+    { "sign", 0, "KEY", "Sign each SHA256SUMS with this key of gpg's" },
+    { 0 },
+};
+
+const struct command publish_command = {
+    .name = "publish",
+    .operands = "DIR",
+    .summary = "Add the image and a run's artifacts to a static release folder",
+    .details = "Any web server or bucket can serve DIR. It has every file under its digest, the "
+               "newest under latest/, and an index for pip under simple/. Prints the names under "
+               "latest/.",
+    .min_operands = 1,
+    .max_operands = 1,
+    .options = options,
+    .run = run,
+};

@@ -1,0 +1,44 @@
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "job/export_oci.h"
+
+static bool run(struct job *job, struct args *args, struct error *err)
+{
+    struct push_result result;
+
+    if (!job_push(job, args->operands.items[0], args_value(args, "plain-http"), &result, err))
+        return false;
+    log_info("Sent %s; the registry had %s already", text_size(job->arena, result.sent_bytes),
+             text_size(job->arena, result.present_bytes));
+    if (!job->options.json) {
+        output_line("%s", result.reference);
+        return true;
+    }
+
+    AUTO_JSON json_t *object = json_pack(
+        "{ss ss sI sI}", "reference", result.reference, "manifest", digest_name(result.digest).text,
+        "sent", (json_int_t)result.sent_bytes, "present", (json_int_t)result.present_bytes);
+    output_json(object);
+    return true;
+}
+
+static const struct option_spec options[] = {
+    { "plain-http", 0, NULL, "Allow a registry without TLS (CLOCHE_PLAIN_HTTP)" },
+    { 0 },
+};
+
+const struct command push_command = {
+    .name = "push",
+    .operands = "REF",
+    .summary = "Send the image to an OCI registry",
+    .details =
+        "REF is REGISTRY/NAME:TAG. Every architecture of the recipe goes under that one tag, "
+        "unless --arch names one. Layers that the registry has are not sent again, and the "
+        "repository then serves as a cache for --cache-from. Prints REF with its digest.",
+    .min_operands = 1,
+    .max_operands = 1,
+    .options = options,
+    .run = run,
+};

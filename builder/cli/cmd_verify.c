@@ -1,0 +1,47 @@
+#include <stdio.h>
+
+#include "cli/command.h"
+#include "cli/output.h"
+#include "job/image_diff.h"
+#include "job/verify.h"
+
+static bool run(struct job *job, struct args *args, struct error *err)
+{
+    struct verdict verdict;
+
+    if (!job_verify(job, args->operands.count ? args->operands.items[0] : NULL, &verdict, err))
+        return false;
+
+    AUTO_JSON json_t *changes = verdict.changes;
+    bool same = digest_equal(verdict.expected, verdict.rebuilt);
+    if (job->options.json) {
+        AUTO_JSON json_t *object = json_pack("{sb ss ss sO?}", "reproducible", same, "expected",
+                                             digest_name(verdict.expected).text, "rebuilt",
+                                             digest_name(verdict.rebuilt).text, "changes", changes);
+
+        output_json(object);
+    } else if (same) {
+        output_line("%s", digest_name(verdict.rebuilt).text);
+    } else {
+        fputs(image_diff_format(changes, job->arena), stdout);
+    }
+    if (same)
+        return true;
+    error_format(err, ERR_FAILED, "the rebuild gave %s in place of %s",
+                 digest_name(verdict.rebuilt).text, digest_name(verdict.expected).text);
+    return !changes &&
+           error_hint(err, "To see which files differ, name the image's file, URL or reference");
+}
+
+const struct command verify_command = {
+    .name = "verify",
+    .operands = "[IMAGE]",
+    .summary = "Rebuild under other conditions and name whatever differs",
+    .details =
+        "Assembles the image anew under another time, umask, path and job count. Compares it "
+        "with the ordinary build, or with IMAGE: a digest, or anything that pull takes. "
+        "Prints the digest, or each differing file with the package or setup line that "
+        "wrote it, and then exits 1.",
+    .max_operands = 1,
+    .run = run,
+};
