@@ -42,9 +42,9 @@ static void show(const struct job *job, const struct lock_request *request,
         }
     }
     if (written && !outcome->existed)
-        log_info("wrote %s with %zu inputs", path, outcome->changes.count);
+        log_info("Wrote %s with %zu inputs", path, outcome->changes.count);
     else if (written)
-        log_info("wrote %s", path);
+        log_info("Wrote %s", path);
     else if (!lock_changes_any(&outcome->changes))
         log_info("%s is up to date", path);
 }
@@ -71,6 +71,12 @@ static bool run(struct job *job, struct args *args, struct error *err)
     return true;
 }
 
+static const struct option_spec options[] = {
+    { "update", 0, NULL, "Take the newest versions, of everything or of the names" },
+    { "check", 0, NULL, "Write nothing; fail if the lock would change" },
+    { 0 },
+};
+
 const struct command lock_command = {
     .name = "lock",
     .operands = "[NAME...]",
@@ -83,11 +89,6 @@ const struct command lock_command = {
         "--check writes nothing, and exits 1 if the lock is missing or stale. With --update, "
         "it exits 1 if there are newer versions.",
     .max_operands = MANY,
-    .options =
-        (const struct option_spec[]){
-            { "update", 0, NULL, "Take the newest versions, of everything or of the names" },
-            { "check", 0, NULL, "Write nothing; fail if the lock would change" },
-            { 0 },
-        },
+    .options = options,
     .run = run,
 };

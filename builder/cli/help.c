@@ -51,20 +51,21 @@ static void print_options(const char *title, const struct option_spec *specs, st
         print_row(help_option_label(spec, arena), LABEL_WIDTH, spec->summary, arena);
 }
 
+struct strings help_paragraphs(const char *text, struct arena *arena)
+{
+    return strings_split(arena, text_replace(arena, text ? text : "", "\n\n", "\f"), "\f");
+}
+
 static void print_paragraphs(const char *text, struct arena *arena)
 {
-    while (text && *text) {
-        const char *paragraph = text;
-        const char *rest = NULL;
+    struct strings paragraphs = help_paragraphs(text, arena);
 
-        text_cut(arena, text, "\n\n", &paragraph, &rest);
+    VEC_EACH (paragraph, paragraphs) {
         putchar('\n');
-        /* An indented paragraph is an example, whose lines matter. */
-        if (paragraph[0] == ' ')
-            puts(paragraph);
+        if (**paragraph == ' ')
+            puts(*paragraph);
         else
-            print_wrapped(paragraph, 0, arena);
-        text = rest;
+            print_wrapped(*paragraph, 0, arena);
     }
 }
 

@@ -9,3 +9,5 @@ void help_print(const struct command *command, struct arena *arena);
 const char *help_option_label(const struct option_spec *spec, struct arena *arena);
 /* "cloche why [OPTIONS] NAME" */
 const char *help_usage(const struct command *command, struct arena *arena);
+/* Those of a command's details. An indented one is an example, whose lines matter. */
+struct strings help_paragraphs(const char *text, struct arena *arena);

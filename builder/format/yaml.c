@@ -281,10 +281,6 @@ static bool load_documents(struct span text, const char *file, bool strict, stru
         return error_set(err, ERR_SYSTEM, "%s: out of memory", file);
     yaml_parser_set_input_string(&loader.parser,
                                  (const unsigned char *)(text.size ? text.data : ""), text.size);
-    /* libyaml knows UTF-16 only by its byte order mark. */
-    if (text.size >= 2 && (text.data[0] == '\0') != (text.data[1] == '\0'))
-        yaml_parser_set_encoding(&loader.parser,
-                                 text.data[0] ? YAML_UTF16LE_ENCODING : YAML_UTF16BE_ENCODING);
     while (advance(&loader, err)) {
         struct value value;
 

@@ -369,7 +369,7 @@ static void log_outcome(const struct job *job, const struct lock_outcome *outcom
         log_info("  %s", lines.items[i]);
     if (outcome->existed && lines.count > MAX_CHANGES_LOGGED)
         log_info("  and %zu more", lines.count - MAX_CHANGES_LOGGED);
-    log_info("wrote %s", job->recipes->lock_path);
+    log_info("Wrote %s", job->recipes->lock_path);
 }
 
 static bool load_lock(struct job *job, struct error *err)
@@ -389,7 +389,7 @@ static bool load_lock(struct job *job, struct error *err)
                          "%s\nRun 'cloche lock' and commit the result. Under --locked, or when CI "
                          "is set, no other command writes it.",
                          reason);
-    log_info("%s; resolving", reason);
+    log_info("Resolving, because %s", reason);
     if (!relock_from(job, lock, &(struct lock_request){ 0 }, &outcome, err))
         return false;
     log_outcome(job, &outcome);
@@ -411,6 +411,44 @@ bool job_lock(struct job *job, struct error *err)
 
         if (recipe == job->recipe && !adopt_preset(recipe, job->locked, job->arena, err))
             return false;
+    }
+    return true;
+}
+
+static bool is_input(const struct section *section)
+{
+    return section->defines_image || section == &sources_section;
+}
+
+struct strings job_input_sections(struct arena *arena)
+{
+    struct strings names = { 0 };
+
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        if (is_input(sections[i]))
+            strings_add(arena, &names, sections[i]->name);
+    }
+    return names;
+}
+
+bool job_add_fitting_sections(const struct job *job, const struct lock_target *const *donors,
+                              size_t count, struct lock_target *target, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        struct pairs current;
+
+        if (is_input(sections[i]))
+            continue;
+        if (!fingerprint(sections[i], job->recipe, target, job->arena, &current, err))
+            return false;
+        for (size_t j = 0; j < count; j++) {
+            const struct lock_section *section = lock_find_section(donors[j], sections[i]->name);
+
+            if (section && changed_fields(section, current, job->arena).count == 0) {
+                VEC_PUSH(job->arena, &target->sections, *section);
+                break;
+            }
+        }
     }
     return true;
 }

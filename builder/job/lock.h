@@ -21,3 +21,10 @@ MUST_CHECK bool job_relock(struct job *job, const struct lock_request *request,
 /* Why the lock does not fit the recipe, naming the fields, or NULL when it does. Resolves and
  * downloads nothing. */
 MUST_CHECK bool job_check_lock(struct job *job, const char **out_reason, struct error *err);
+
+/* The sections that decide what steps do. The others only make things faster. */
+struct strings job_input_sections(struct arena *arena);
+/* Adds each of those other sections that one of the donors has and that fits `target`. */
+MUST_CHECK bool job_add_fitting_sections(const struct job *job,
+                                         const struct lock_target *const *donors, size_t count,
+                                         struct lock_target *target, struct error *err);

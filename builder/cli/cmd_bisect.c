@@ -1,0 +1,66 @@
+#include "base/log.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "job/bisect.h"
+
+static void show(const struct job *job, const struct bisect_result *result)
+{
+    if (job->options.json) {
+        AUTO_JSON json_t *json =
+            json_pack("{s:o,s:I,s:I,s:o}", "step", json_text(result->step), "changes",
+                      (json_int_t)result->changes, "trials", (json_int_t)result->trials, "culprits",
+                      lock_changes_json(&result->culprits));
+
+        output_json(json);
+        return;
+    }
+    output_line("Step '%s' breaks with %s:", result->step,
+                result->culprits.count == 1 ? "this change"
+                                            : "these changes, which cannot be tried apart");
+    VEC_EACH (change, result->culprits)
+        output_line("%s", lock_change_describe(change, job->arena));
+    log_info("Tried %zu images for %zu changes", result->trials, result->changes);
+}
+
+static bool run(struct job *job, struct args *args, struct error *err)
+{
+    static const int error_fd = STDERR_FILENO;
+    struct bisect_options options = {
+        .good_path = args->operands.items[0],
+        .bad_path = args->operands.items[1],
+        .steps = args_values(args, "step", job->arena),
+        .in_place = args_value(args, "in-place") != NULL,
+    };
+    struct bisect_result result;
+
+    for (size_t i = 2; i < args->operands.count; i++)
+        strings_add(job->arena, &options.steps, args->operands.items[i]);
+    if (log_get_level() == LOG_VERBOSE)
+        options.echo = sink_to_fd(&error_fd);
+    if (!job_bisect(job, &options, &result, err))
+        return false;
+    show(job, &result);
+    return true;
+}
+
+static const struct option_spec options[] = {
+    { "step", 0, "STEP", "Run only this step; may be repeated" },
+    { "in-place", 0, NULL, "Use the real workspace and caches, not a fresh copy for each trial" },
+    { 0 },
+};
+
+const struct command bisect_command = {
+    .name = "bisect",
+    .operands = "GOOD.lock BAD.lock [STEP...]",
+    .summary = "Find the change between two locks that breaks a step",
+    .details =
+        "Runs the recipe's steps with each lock, then with mixtures of the two, halving the "
+        "suspects each time. A mixture that does not install, or that fails in another step, "
+        "gives no answer, and another split is tried. No lock is written.\n\n"
+        "Each trial gets a copy of the workspace and empty caches. Remove old build results "
+        "from the workspace first. -v shows the steps' output.",
+    .min_operands = 2,
+    .max_operands = MANY,
+    .options = options,
+    .run = run,
+};
