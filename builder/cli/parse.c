@@ -8,6 +8,7 @@
 #include "base/pool.h"
 #include "base/text.h"
 #include "fs/file.h"
+#include "fs/path.h"
 
 enum { MAX_JOBS = 1024 };
 
@@ -34,6 +35,7 @@ const struct option_spec common_options[] = {
     { "mirror", 0, "NAME=URL", "Fetch a repository from this address; may be repeated" },
     { "no-fallback", 0, NULL, "Use only a repository's first address (CLOCHE_NO_FALLBACK)" },
     { "offline", 0, NULL, "Use only the store and file: addresses" },
+    { "vendor", 0, "DIR", "Take inputs from a folder of 'cloche vendor' first (CLOCHE_VENDOR)" },
     { "locked", 0, NULL, "Fail if the lock is missing or stale (implied when CI is set)" },
     { "workspace", 0, "DIR", "The folder that steps see as /src" },
     { "mount", 0, "NAME=PATH", "Bind a host path to one of the recipe's mounts" },
@@ -254,6 +256,27 @@ static const char *read_path(const struct parser *parser, const char *name)
     return path ? file_absolute(parser->arena, path) : NULL;
 }
 
+/* A folder named vendor beside the recipe serves by default, if `cloche vendor` made it. */
+static bool read_vendors(const struct parser *parser, struct job_options *out, struct error *err)
+{
+    struct arena *arena = parser->arena;
+    struct strings folders = args_values(&parser->common, "vendor", arena);
+    const char *recipe = out->recipe_path;
+    const char *beside =
+        path_join(arena, file_is_dir(recipe) ? recipe : path_dir(arena, recipe), "vendor");
+
+    if (folders.count == 0)
+        folders = strings_split(arena, getenv("CLOCHE_VENDOR"), ":");
+    if (folders.count == 0 && file_exists(path_join(arena, beside, "VENDORED")))
+        strings_add(arena, &folders, beside);
+    VEC_EACH (folder, folders) {
+        if (!file_is_dir(*folder))
+            return error_set(err, ERR_USAGE, "the vendor folder '%s' does not exist", *folder);
+        strings_add(arena, &out->fetch.vendors, file_absolute(arena, *folder));
+    }
+    return true;
+}
+
 static bool read_common(const struct parser *parser, struct job_options *out, struct error *err)
 {
     const struct args *common = &parser->common;
@@ -281,7 +304,8 @@ static bool read_common(const struct parser *parser, struct job_options *out, st
     out->locked = args_value(common, "locked") || environment_says("CI");
     out->no_accel = args_value(common, "no-accel") != NULL;
     out->rebuild = args_value(common, "rebuild") != NULL;
-    if (!read_target(parser, out, err) || !read_pairs(parser, "variant", &out->variant, err) ||
+    if (!read_vendors(parser, out, err) || !read_target(parser, out, err) ||
+        !read_pairs(parser, "variant", &out->variant, err) ||
         !read_pairs(parser, "mirror", &out->fetch.mirrors, err) ||
         !read_pairs(parser, "mount", &out->mounts, err))
         return false;

@@ -192,7 +192,7 @@ static const struct field repository_fields[] = {
     { "snapshot", &url_type, AT(snapshot_urls), FIELD_LIST,
       "Its address when the recipe has a snapshot, with $(snapshot) for the date" },
     { "options", &options_type, AT(repository.options), 0, "Further settings, such as priority" },
-    { "parent", &name_type, AT(parent), FIELD_PRESET_ONLY,
+    { "parent", &name_type, AT(repository.origin.parent), FIELD_PRESET_ONLY,
       "A repository whose mirrors carry this one too" },
     { "optional", &text_type, AT(optional), FIELD_WORDS | FIELD_PRESET_ONLY,
       "The words of 'enable' that turn it on" },

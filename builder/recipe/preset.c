@@ -212,6 +212,13 @@ bool preset_apply(struct draft *draft, const struct decoder *target, struct erro
     if (draft->base.preset.text && !read_enabled(draft, &preset, target->arena, &enabled, err))
         return false;
     recipe->repositories = (struct repositories){ 0 };
+    if (text_equal(preset.preset.ecosystem, "deb") &&
+        (recipe->toolset || recipe->modules.count > 0))
+        return error_set(err, ERR_RECIPE,
+                         "%s: '%s' is for RPM systems, and %s is not one\n"
+                         "Name the packages that you need under 'packages'.",
+                         draft->base.preset.where, recipe->toolset ? "toolset" : "modules",
+                         preset.preset.name);
     recipe->preset = preset.preset;
     recipe->base_image = draft->base.image;
     VEC_EACH (declared, preset.repositories) {

@@ -8,8 +8,7 @@ struct declared_repository {
     struct repository repository;
     struct strings snapshot_urls;
     struct strings optional; /* the words of `enable` that turn it on */
-    const char *parent;
-    bool frozen; /* it never changes, so it is its own snapshot */
+    bool frozen;             /* it never changes, so it is its own snapshot */
 };
 
 struct declared_repositories {
