@@ -136,9 +136,8 @@ static bool settle_font_caches(struct assembly *assembly, struct error *err)
            assembly_run(assembly, "fc-cache", STRINGS("/bin/sh", "-c", script), NULL, err);
 }
 
-static bool settle_java_keystore(struct assembly *assembly, struct error *err)
+static bool settle_java_keystore(struct assembly *assembly, const char *path, struct error *err)
 {
-    static const char path[] = "/etc/ssl/certs/java/cacerts";
     AUTO_ARENA struct arena *arena = arena_new();
     struct span keystore, settled;
     struct stat status;
@@ -156,6 +155,8 @@ bool normalize_image(struct assembly *assembly, const struct ecosystem *ecosyste
                      struct error *err)
 {
     return bytecode_redo(assembly, err) && settle_font_caches(assembly, err) &&
-           settle_java_keystore(assembly, err) && apply_rules(assembly, "common", err) &&
+           settle_java_keystore(assembly, "/etc/ssl/certs/java/cacerts", err) &&
+           settle_java_keystore(assembly, "/etc/pki/ca-trust/extracted/java/cacerts", err) &&
+           apply_rules(assembly, "common", err) &&
            (!ecosystem || apply_rules(assembly, ecosystem->name, err));
 }

@@ -3,24 +3,28 @@
 #include "base/text.h"
 #include "pkg/wheel/locate.h"
 
-static int64_t repository_date(const struct lock_target *locked, const struct lock_entry *entry)
+/* When the repository is known to have had the file, for asking a snapshot service. */
+static const char *repository_dates(const struct lock_target *locked,
+                                    const struct lock_entry *entry, struct arena *arena)
 {
     const struct lock_section *section =
         locked && entry->section ? lock_find_section(locked, entry->section) : NULL;
+    const char *earlier = section ? pairs_get(section->notes, "earlier-dates") : NULL;
 
     if (!section)
-        return 0;
+        return NULL;
     VEC_EACH (repository, section->repositories)
-        if (text_equal(repository->name, entry->repository))
-            return repository->date;
-    return 0;
+        if (text_equal(repository->name, entry->repository) && repository->date)
+            return arena_printf(arena, "%lld%s%s", (long long)repository->date, earlier ? " " : "",
+                                earlier ? earlier : "");
+    return NULL;
 }
 
 static bool describe_download(struct fetcher *fetcher, const struct recipe *recipe,
                               const struct lock_target *locked, const struct lock_entry *entry,
                               struct arena *arena, struct download *out, struct error *err)
 {
-    int64_t date = repository_date(locked, entry);
+    const char *dates = repository_dates(locked, entry, arena);
 
     *out = (struct download){
         .origin = entry->repository ? recipe_find_origin(recipe, entry->repository) : NULL,
@@ -31,19 +35,19 @@ static bool describe_download(struct fetcher *fetcher, const struct recipe *reci
         .size = entry->size,
         .facts = pairs_copy(arena, entry->notes),
     };
+    pairs_set(arena, &out->facts, "name", entry->name);
+    pairs_set(arena, &out->facts, "version", entry->version);
+    pairs_set(arena, &out->facts, "arch", entry->arch);
+    pairs_set(arena, &out->facts, "source", entry->source ? entry->source : entry->name);
+    if (dates)
+        pairs_set(arena, &out->facts, "date", dates);
+    if (text_equal(entry->kind, "wheel") || text_equal(entry->kind, "sdist"))
+        return wheel_locate(fetcher, recipe, entry, arena, out, err);
     if (entry->repository && !out->origin)
         return error_set(err, ERR_RECIPE,
                          "the lock takes %s from the repository '%s', which the recipe lacks\n"
                          "Run `cloche lock --update %s`.",
                          out->label, entry->repository, entry->name);
-    pairs_set(arena, &out->facts, "name", entry->name);
-    pairs_set(arena, &out->facts, "version", entry->version);
-    pairs_set(arena, &out->facts, "arch", entry->arch);
-    pairs_set(arena, &out->facts, "source", entry->source ? entry->source : entry->name);
-    if (date)
-        pairs_set(arena, &out->facts, "date", arena_printf(arena, "%lld", (long long)date));
-    if (text_equal(entry->kind, "wheel") || text_equal(entry->kind, "sdist"))
-        return wheel_locate(fetcher, recipe, entry, arena, out, err);
     return true;
 }
 
