@@ -92,8 +92,6 @@ static bool run_line(struct assembly *assembly, const char *line, size_t number,
     const char *what = arena_printf(arena, "setup line %zu (%.*s%s)", number,
                                     shown < 60 ? shown : 60, line, shown > 60 ? "..." : "");
 
-    /* No twins: a line may change or inspect the programs that they stand in for. */
-    spec.mounts = (struct sandbox_mounts){ 0 };
     spec.argv = tree_exists(assembly->root, "/bin/bash") ? bash : sh;
     pairs_set(arena, &spec.env, "DEBIAN_FRONTEND", "noninteractive");
     VEC_EACH (variable, assembly->env)

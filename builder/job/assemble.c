@@ -14,6 +14,7 @@
 #include "job/base_image.h"
 #include "job/key.h"
 #include "job/python.h"
+#include "job/script_twins.h"
 
 static void assembly_release(struct assembly *assembly)
 {
@@ -71,7 +72,8 @@ static bool begin(struct job *job, const char *path, const struct image *parent,
     pairs_set(arena, &sandbox->env, "TZ", "UTC");
     pairs_set(arena, &sandbox->env, "PYTHONHASHSEED", "0");
     pairs_set(arena, &sandbox->env, "PERL_HASH_SEED", "0");
-    return job_emulator(job, job->recipe->arch, &sandbox->emulator, NULL, err);
+    return job_emulator(job, job->recipe->arch, &sandbox->emulator, NULL, err) &&
+           job_script_twins(job, assembly, err);
 }
 
 static bool finish(struct assembly *assembly, const char *path, struct error *err)

@@ -19,9 +19,12 @@ struct assembly {
     struct entries widened;   /* see fs/access.h */
     const char *scratch_path; /* a host folder on the root's file system */
 
-    /* What every command starts from: root, owners, emulator, twins and environment. A copy may be
+    /* What every command starts from: root, owners, emulator and environment. A copy may be
      * changed and given to assembly_run_in(). */
     struct sandbox_spec sandbox;
+    /* For pkg/script_twins.h. The path is NULL when everything is emulated, or nothing. */
+    const char *twins_path;
+    struct strings twin_programs;
     /* The environment that the image gives to steps and to other runtimes. */
     struct pairs env;
 };

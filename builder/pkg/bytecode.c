@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "fs/path.h"
 #include "fs/walk.h"
+#include "pkg/script_twins.h"
 
 #define SCRIPT_PATH SANDBOX_PRIVATE "/bytecode.py"
 
@@ -22,8 +23,8 @@ static bool run_compiler(struct assembly *assembly, const char *interpreter, str
 
     VEC_EACH (source, sources)
         buffer_add(&names, *source, strlen(*source) + 1);
-    if (emulated)
-        spec.mounts = (struct sandbox_mounts){ 0 };
+    if (!emulated)
+        script_twins_mount(assembly, &spec, arena);
     VEC_PUSH(
         arena, &spec.mounts,
         { .content = embedded_find("pkg/assets/bytecode.py")->content, .target = SCRIPT_PATH });

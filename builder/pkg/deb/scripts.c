@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "pkg/bytecode.h"
 #include "pkg/deb/database.h"
+#include "pkg/script_twins.h"
 
 #define CONTROL_DIR DPKG_DIR "/tmp.ci"
 #define DEBS_DIR SANDBOX_PRIVATE "/debs"
@@ -37,6 +38,7 @@ bool deb_run_preinst(struct assembly *assembly, const struct deb_plan *plan,
 
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         pairs_set(arena, &spec.env, variables[i].key, variables[i].value);
+    script_twins_mount(assembly, &spec, arena);
     spec.argv = STRINGS(CONTROL_DIR "/preinst", "install");
     /* debconf looks for the package's templates beside the script. */
     return dpkg_write_control_files(assembly->root, package, CONTROL_DIR "/", err) &&
@@ -74,10 +76,14 @@ static bool run_dpkg(struct assembly *assembly, struct strings arguments, bool f
     if (force || assembly->recipe->assume_installed.count)
         strings_add(arena, &spec.argv, "--force-depends");
     strings_extend(arena, &spec.argv, arguments);
-    if (strings_contain(arguments, "--unpack"))
+    if (strings_contain(arguments, "--unpack")) {
+        /* Nothing is mounted over the image's files, which dpkg may have to replace. */
         VEC_PUSH(arena, &spec.mounts, { .source = assembly->scratch_path, .target = DEBS_DIR });
-    else if (!bytecode_defer(assembly, &spec, arena, err))
-        return false;
+    } else {
+        script_twins_mount(assembly, &spec, arena);
+        if (!bytecode_defer(assembly, &spec, arena, err))
+            return false;
+    }
     if (assembly_run_in(assembly, &spec, "dpkg", &output, err))
         return true;
     name_failed_package(output.data, err);
