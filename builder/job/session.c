@@ -61,6 +61,15 @@ bool session_open(struct session *session, struct error *err)
            job_accel_prepare_steps(job, spec, &session->acceleration, err);
 }
 
+void session_close(struct session *session)
+{
+    struct error err;
+
+    if (session->scratch && !file_remove(session->scratch, &err))
+        log_debug("%s", err.text);
+    session->scratch = NULL;
+}
+
 const char *session_secret(const struct session *session, const char *name)
 {
     if (session->replay && !strings_contain(session->replay->secrets, name))

@@ -11,7 +11,7 @@ struct replay_run {
 };
 
 /* The environment that the steps of one run share: the image, the workspace, and what earlier
- * steps wrote. It lasts until the job is closed. */
+ * steps wrote. */
 struct session {
     struct job *job;
     struct shard shard;
@@ -25,6 +25,8 @@ struct session {
 /* Set `job`, and `shard` and `replay` if they apply. This builds the image and fills the
  * workspace; when both are there already, it takes no longer for larger ones. */
 MUST_CHECK bool session_open(struct session *session, struct error *err);
+/* Frees the disk space that the steps took. Closing the job does so too. */
+void session_close(struct session *session);
 /* All but the command and where its output goes. `step` may be NULL. */
 MUST_CHECK bool session_prepare(const struct session *session, const struct step *step,
                                 enum sandbox_io io, struct sandbox_spec *out, struct error *err);

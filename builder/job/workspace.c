@@ -22,13 +22,25 @@ static const char *kept_folder(const struct job *job, const char *area)
                         path_safe_name(job->arena, recipe->target));
 }
 
+static const char *chosen_folder(const struct job *job)
+{
+    const struct recipe *recipe = job->recipe;
+
+    if (job->options.workspace || recipe->workspace)
+        return job->options.workspace ? job->options.workspace : recipe->workspace;
+    return recipe->sources.count ? kept_folder(job, "workspaces") : recipe->dir;
+}
+
+const char *workspace_find(const struct job *job)
+{
+    return file_real_path(job->arena, chosen_folder(job));
+}
+
 bool workspace_open(struct job *job, const char **out_path, struct error *err)
 {
     const struct recipe *recipe = job->recipe;
-    const char *path = job->options.workspace ? job->options.workspace : recipe->workspace;
+    const char *path = chosen_folder(job);
 
-    if (!path)
-        path = recipe->sources.count ? kept_folder(job, "workspaces") : recipe->dir;
     if (recipe->sources.count && !file_make_dirs(path, err))
         return false;
 
@@ -39,7 +51,7 @@ bool workspace_open(struct job *job, const char **out_path, struct error *err)
                          job->options.workspace ? "--workspace" : "the recipe's `workspace`");
     log_debug("workspace: %s", real);
     *out_path = real;
-    return true;
+    return !recipe->sources.count || job_unpack_sources(job, real, err);
 }
 
 /* NULL for anything but a small regular file. */

@@ -5,7 +5,9 @@
 
 /* The host's files that steps see. */
 
-/* The host folder that is /src, as a real path, with the recipe's sources unpacked in it. */
+/* The real path of the host folder that is /src, or NULL if it does not exist yet. */
+const char *workspace_find(const struct job *job);
+/* The same, with the recipe's sources unpacked in it. */
 MUST_CHECK bool workspace_open(struct job *job, const char **out_path, struct error *err);
 /* If the workspace is a git worktree, mounts its repository where git will look for it. */
 void workspace_mount_git(const char *workspace, struct sandbox_spec *spec, struct arena *arena);

@@ -25,6 +25,11 @@ double report_seconds(const json_t *object)
     return seconds > 0 && seconds < 1e9 ? seconds : 0;
 }
 
+json_t *report_json_seconds(double seconds)
+{
+    return json_real((double)(int64_t)(seconds * 1000 + 0.5) / 1000);
+}
+
 bool report_passed(const json_t *object)
 {
     return text_equal(report_text(object, "status"), "passed");

@@ -24,6 +24,8 @@ struct reports {
 const char *report_text(const json_t *object, const char *key);
 uint64_t report_count(const json_t *object, const char *key);
 double report_seconds(const json_t *object);
+/* Rounded to milliseconds. */
+json_t *report_json_seconds(double seconds);
 /* Of a report or a step. */
 bool report_passed(const json_t *object);
 

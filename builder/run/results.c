@@ -14,6 +14,15 @@ static const char *const result_names[] = {
     "report.html",  "summary.md",  "badge.svg",    "logs",
 };
 
+bool results_include(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(result_names); i++) {
+        if (path_under(path, result_names[i]))
+            return true;
+    }
+    return strcmp(path, RESULTS_MARKER) == 0;
+}
+
 /* Steps write the workspace, so a link there that leads out of it is not to be trusted. */
 static bool check_links(const char *path, const char *workspace, struct arena *arena,
                         struct error *err)

@@ -18,6 +18,8 @@ struct results {
     const char *workspace; /* a real path, or NULL */
 };
 
+/* Whether this path in a results folder is cloche's own. */
+bool results_include(const char *path);
 /* Makes the folder if need be. */
 MUST_CHECK bool results_open(struct results results, struct tree *out, struct error *err);
 /* Removes what an earlier run wrote there. Files of the same names that are not cloche's are an

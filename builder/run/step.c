@@ -10,6 +10,7 @@
 #include "run/collect.h"
 #include "run/environment.h"
 #include "run/markup.h"
+#include "run/report.h"
 #include "run/secrets.h"
 
 /* From here up, a status says that a command was stopped, crashed or could not start: timeout(1)
@@ -282,11 +283,6 @@ static const char *last_lines(const char *text)
     return start;
 }
 
-static json_t *json_seconds(double seconds)
-{
-    return json_real((double)(int64_t)(seconds * 1000 + 0.5) / 1000);
-}
-
 static void fill_report(const struct step_run *run, const char *tail, json_t *report)
 {
     struct step_runner *runner = run->runner;
@@ -327,8 +323,8 @@ static bool attempt_with_retries(struct step_run *run, json_t *report, struct er
         if (!write_output(run, line, strlen(line), err))
             return false;
     }
-    json_object_set_new(report, "seconds", json_seconds(clock_seconds() - started_s));
-    json_object_set_new(report, "start", json_seconds(started_s - runner->started_s));
+    json_object_set_new(report, "seconds", report_json_seconds(clock_seconds() - started_s));
+    json_object_set_new(report, "start", report_json_seconds(started_s - runner->started_s));
     json_object_set_new(report, "peak_memory_bytes", json_integer((json_int_t)peak));
     json_object_set_new(report, "attempts", json_integer(attempts));
     json_object_set_new(report, "flaky", json_boolean(attempts > 1 && !run->reason));

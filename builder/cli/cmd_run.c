@@ -1,0 +1,58 @@
+#include "base/text.h"
+#include "cli/results.h"
+
+static bool read_options(const struct job *job, const struct args *args, struct run_options *out,
+                         struct error *err)
+{
+    enum { LARGEST_LIMIT_MIB = 16 * 1024 };
+    const char *folder = args_value(args, "out"), *shard = args_value(args, "shard");
+    const char *limit = args_value(args, "replay-limit");
+    uint64_t limit_mib = RUN_REPLAY_LIMIT / MIB;
+
+    if (limit && (!text_to_unsigned(limit, 10, &limit_mib) || limit_mib > LARGEST_LIMIT_MIB))
+        return error_set(err, ERR_USAGE, "--replay-limit takes a number of MiB up to %d, not '%s'",
+                         LARGEST_LIMIT_MIB, limit);
+    *out = (struct run_options){
+        .steps = args->operands,
+        .out_dir = folder ? folder : DEFAULT_RESULTS,
+        .echo = results_echo(job),
+        .shell_on_failure = args_value(args, "shell-on-failure") != NULL,
+        .replay_limit = limit_mib * MIB,
+    };
+    return !shard || shard_parse(shard, &out->shard, err);
+}
+
+static bool run(struct job *job, struct args *args, struct error *err)
+{
+    AUTO_JSON json_t *report = NULL;
+    struct run_options options;
+
+    if (!read_options(job, args, &options, err) ||
+        !(args_value(args, "all") ? job_run_all : job_run)(job, &options, &report, err))
+        return false;
+    results_show(job, report, options.out_dir, args);
+    return true;
+}
+
+static const struct option_spec options[] = {
+    { "out", 0, "DIR", "Write the results here (default " DEFAULT_RESULTS ")" },
+    { "all", 0, NULL, "Run every architecture and variant, each with its own folder of results" },
+    { "shard", 0, "I/N", "Tell the steps to do part I of N, counting from 1" },
+    { "shell-on-failure", 0, NULL, "Open a shell in the state that a failed step left" },
+    { "replay-limit", 0, "MIB",
+      "Record a larger workspace as its commit and changes (default 100)" },
+    { 0 },
+};
+
+const struct command run_command = {
+    .name = "run",
+    .operands = "[STEP...]",
+    .summary = "Run the recipe's steps and write the results",
+    .details = "Runs all steps, or only the named ones, in the recipe's order. A failure skips the "
+               "later ones. The results are report.json, report.html, junit.xml, summary.md, "
+               "badge.svg, logs/, artifacts/ and replay.tar.zst; they replace those of an earlier "
+               "run.",
+    .max_operands = MANY,
+    .options = options,
+    .run = run,
+};

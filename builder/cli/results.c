@@ -1,0 +1,28 @@
+#include "cli/results.h"
+
+#include "base/interrupt.h"
+#include "base/log.h"
+#include "cli/output.h"
+#include "run/views.h"
+
+struct sink results_echo(const struct job *job)
+{
+    static const int output = STDOUT_FILENO, errors = STDERR_FILENO;
+
+    if (log_get_level() == LOG_QUIET)
+        return (struct sink){ 0 };
+    return sink_to_fd(job->options.json ? &errors : &output);
+}
+
+void results_show(const struct job *job, json_t *report, const char *folder, struct args *args)
+{
+    AUTO_BUFFER struct buffer summary = { 0 };
+
+    if (job->options.json) {
+        output_json(report);
+    } else {
+        view_terminal(report, &summary);
+        output_line("%s\nresults: %s/report.html", buffer_text(&summary), folder);
+    }
+    args->exit_status = interrupt_signal() ? 128 + interrupt_signal() : !report_passed(report);
+}

@@ -1,0 +1,228 @@
+/* Gathers what a replay file holds. */
+#include "job/record.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "base/version.h"
+#include "fs/file.h"
+#include "fs/names.h"
+#include "fs/path.h"
+#include "job/sources.h"
+#include "net/url.h"
+#include "pkg/inputs.h"
+#include "run/results.h"
+#include "run/secrets.h"
+#include "run/snapshot.h"
+
+/* A shorter value in a file is a coincidence, and leaving such files out would ruin the replay. */
+enum { SHORTEST_IN_FILES = 6 };
+
+/* The "user:password@" of each address in the recipe, for any variant. */
+static struct strings address_credentials(const struct job *job)
+{
+    struct arena *arena = job->arena;
+    struct strings urls = { 0 }, credentials = { 0 };
+
+    VEC_EACH (recipe, *job->recipes) {
+        VEC_EACH (repository, recipe->repositories)
+            strings_extend(arena, &urls, repository->origin.urls);
+        VEC_EACH (index, recipe->python.indexes)
+            strings_extend(arena, &urls, index->urls);
+        VEC_EACH (links, recipe->python.find_links)
+            strings_extend(arena, &urls, links->urls);
+        VEC_EACH (file, recipe->files)
+            strings_add(arena, &urls, file->url);
+        VEC_EACH (source, recipe->sources)
+            strings_add(arena, &urls, source->url ? source->url : source->git);
+    }
+    VEC_EACH (url, urls) {
+        const char *userinfo =
+            *url && text_starts(*url, "http") ? url_parse(arena, *url).userinfo : NULL;
+
+        if (userinfo && *userinfo)
+            strings_add_unique(arena, &credentials, arena_printf(arena, "%s@", userinfo));
+    }
+    return credentials;
+}
+
+struct strings record_secret_values(const struct session *session)
+{
+    struct job *job = session->job;
+    struct strings values = address_credentials(job);
+
+    VEC_EACH (step, job->recipe->steps) {
+        VEC_EACH (name, step->secrets) {
+            const char *value = session_secret(session, *name);
+
+            if (value && *value)
+                strings_add_unique(job->arena, &values, value);
+        }
+    }
+    return values;
+}
+
+static json_t *json_texts(struct strings texts)
+{
+    json_t *array = json_array();
+
+    VEC_EACH (text, texts)
+        json_array_append_new(array, json_text(*text));
+    return array;
+}
+
+static json_t *describe_run(const struct session *session, struct strings steps,
+                            struct strings secrets)
+{
+    const struct job *job = session->job;
+    json_t *passed = json_object(), *environment = json_object();
+    struct strings mounts = { 0 };
+
+    VEC_EACH (step, job->recipe->steps) {
+        VEC_EACH (name, step->pass_env) {
+            const char *value = session_passed(session, *name);
+
+            if (value && strings_contain(steps, step->name))
+                json_set_text(passed, *name, secrets_mask(job->arena, secrets, value));
+        }
+    }
+    VEC_EACH (variable, session->spec.env)
+        json_set_text(environment, variable->key,
+                      secrets_mask(job->arena, secrets, variable->value));
+    VEC_EACH (mount, job->options.mounts)
+        strings_add(job->arena, &mounts, mount->key);
+    return json_pack("{si ss so so ss so so so so so}", "format", REPLAY_FORMAT, "cloche",
+                     CLOCHE_VERSION, "recipe",
+                     json_text(file_absolute(job->arena, job->recipes->path)), "target",
+                     json_text(job->recipe->target), "image", digest_name(job->image->digest).text,
+                     "steps", json_texts(steps), "passed_env", passed, "environment", environment,
+                     "mounts", json_texts(mounts), "devices", json_texts(job->options.devices));
+}
+
+static bool add_recipe(const struct job *job, struct replay_writer *writer, struct strings secrets,
+                       struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct strings credentials = address_credentials(job), paths = { 0 };
+
+    VEC_EACH (path, job->recipes->files_read)
+        strings_add_unique(arena, &paths, file_absolute(arena, *path));
+    VEC_EACH (path, paths) {
+        struct span content;
+        bool found;
+
+        if (!file_read(*path, 256 * MIB, arena, &content, &found, err))
+            return false;
+        if (strlen(content.data) == content.size) {
+            const char *text = content.data;
+
+            VEC_EACH (credential, credentials)
+                text = text_replace(arena, text, arena_printf(arena, "://%s", *credential), "://");
+            content = span_of(secrets_mask(arena, secrets, text));
+        }
+        if (found && !replay_writer_add(writer, path_join(arena, REPLAY_RECIPE_FOLDER, *path + 1),
+                                        content, err))
+            return false;
+    }
+    return replay_writer_add(writer, REPLAY_LOCK, span_of(lock_format(job->lock, arena)), err);
+}
+
+static bool any_is_local(struct strings urls)
+{
+    VEC_EACH (url, urls) {
+        if (strncasecmp(*url, "http:", strlen("http:")) != 0 &&
+            strncasecmp(*url, "https:", strlen("https:")) != 0)
+            return true;
+    }
+    return false;
+}
+
+bool record_is_local_input(const struct recipe *recipe, const struct lock_entry *entry)
+{
+    const struct origin *origin =
+        entry->repository ? recipe_find_origin(recipe, entry->repository) : NULL;
+
+    if (text_equal(entry->kind, "image") || text_starts(entry->path, "git+"))
+        return false;
+    if (!origin)
+        return any_is_local(STRINGS(entry->path));
+    return any_is_local(origin->urls) || any_is_local(origin->fallbacks);
+}
+
+/* What does not fit, or is gone by now, is for the replay to ask for. */
+static bool add_local_inputs(const struct job *job, struct replay_writer *writer, uint64_t room,
+                             struct strings secrets, struct error *err)
+{
+    VEC_EACH (section, job->locked->sections) {
+        VEC_EACH (entry, section->entries) {
+            AUTO_FD int fd = -1;
+            struct error ignored;
+
+            if (!record_is_local_input(job->recipe, entry) || !entry->size || entry->size > room ||
+                !inputs_open(job->fetcher, job->recipe, job->locked, entry, &fd, &ignored) ||
+                secrets_in_file(secrets, fd))
+                continue;
+            room -= entry->size;
+            if (!replay_writer_add_input(writer, entry->digest, fd, entry->size, err))
+                return false;
+        }
+    }
+    return true;
+}
+
+static struct snapshot_request request_snapshot(const struct session *session, uint64_t limit,
+                                                struct strings values)
+{
+    struct job *job = session->job;
+    struct strings kept = STRINGS(store_path(job->store), job->options.cache_dir);
+    struct snapshot_request request = {
+        .workspace = session->workspace,
+        .scratch = session->scratch,
+        .limit = limit,
+        .changes_limit = limit > RUN_REPLAY_LIMIT ? limit : RUN_REPLAY_LIMIT,
+        .source_folders = job_source_folders(job),
+    };
+
+    VEC_EACH (value, values) {
+        if (strlen(*value) >= SHORTEST_IN_FILES)
+            strings_add(job->arena, &request.secrets, *value);
+    }
+    VEC_EACH (path, kept) {
+        const char *real = *path ? file_real_path(job->arena, *path) : NULL;
+
+        if (real)
+            strings_add(job->arena, &request.excluded, real);
+    }
+    return request;
+}
+
+bool record_begin(const struct session *session, struct strings steps, uint64_t limit,
+                  struct replay_writer **out, json_t **out_workspace, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    AUTO_TREE struct tree scratch = TREE_NONE, workspace = TREE_NONE;
+    AUTO_REPLAY_WRITER struct replay_writer *writer = NULL;
+    struct strings values = record_secret_values(session);
+    struct snapshot_request request = request_snapshot(session, limit, values);
+    AUTO_JSON json_t *header = describe_run(session, steps, values);
+    struct snapshot snapshot;
+
+    if (!snapshot_take(&request, arena, &snapshot, err))
+        return false;
+    json_object_set_new(header, "workspace", snapshot.description);
+    if (!tree_open(session->scratch, &scratch, err) ||
+        !tree_open(session->workspace, &workspace, err) ||
+        !replay_writer_begin(scratch, RESULTS_REPLAY, header, &writer, err) ||
+        !add_recipe(session->job, writer, request.secrets, err) ||
+        !add_local_inputs(session->job, writer, limit, request.secrets, err) ||
+        (snapshot.committed &&
+         !replay_writer_add(writer, REPLAY_COMMITTED, span_of(snapshot.committed), err)) ||
+        !replay_writer_add_workspace(writer, workspace, snapshot.entries, err))
+        return false;
+    *out_workspace = json_incref(snapshot.description);
+    *out = writer;
+    writer = NULL;
+    return true;
+}

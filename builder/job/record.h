@@ -1,0 +1,16 @@
+#pragma once
+
+#include "job/run.h"
+#include "run/replay_file.h"
+
+/* The values that no log, report or replay of this session may hold, each whole: the secrets of
+ * every step, and the credentials in the recipe's addresses. */
+struct strings record_secret_values(const struct session *session);
+
+/* Begins RESULTS_REPLAY in the session's scratch folder, with all that must be read before a step
+ * runs. out_workspace is the description of the recorded workspace, which the caller owns. */
+MUST_CHECK bool record_begin(const struct session *session, struct strings steps, uint64_t limit,
+                             struct replay_writer **out, json_t **out_workspace, struct error *err);
+
+/* Whether a locked input comes from a file: address, which no other host can reach. */
+bool record_is_local_input(const struct recipe *recipe, const struct lock_entry *entry);
