@@ -291,7 +291,7 @@ static const char *find_unprovided_path(struct rpm_catalog *catalog, struct stri
     pool_createwhatprovides(pool);
     while (needs.count) {
         Id need = needs.items[--needs.count], provider, cursor;
-        const Reldep *relation = ISRELDEP((unsigned)need) ? GETRELDEP(pool, (unsigned)need) : NULL;
+        const Reldep *relation = solver_relation(pool, need);
         const char *name = pool_id2str(pool, need);
 
         if (strings_contain(catalog->request->recipe->assume_installed, name))

@@ -240,7 +240,7 @@ static bool solve(struct resolution *resolution, struct solver_choices *out, str
     follow_obsoletes(resolution);
     do {
         choices = (struct solver_choices){ 0 };
-        if (!solver_solve(&resolution->task, &choices, err)) {
+        if (!solver_solve_task(&resolution->task, &choices, err)) {
             if (err->kind == ERR_RESOLVE)
                 explain_failure(resolution, err);
             return false;
