@@ -31,6 +31,7 @@ static bool open_checked(const char *path, struct digest digest, int *out_fd, st
     if (fd < 0)
         return errno == ENOENT || error_errno(err, "open '%s'", path);
     if (digest_of_fd(fd, &actual, err) && digest_equal(actual, digest)) {
+        lseek(fd, 0, SEEK_SET);
         *out_fd = fd_take(&fd);
         return true;
     }
