@@ -10,6 +10,7 @@
 #include "fs/file.h"
 #include "fs/names.h"
 #include "fs/path.h"
+#include "job/python.h"
 #include "job/sources.h"
 #include "net/url.h"
 #include "pkg/inputs.h"
@@ -20,13 +21,37 @@
 /* A shorter value in a file is a coincidence, and leaving such files out would ruin the replay. */
 enum { SHORTEST_IN_FILES = 6 };
 
-/* The "user:password@" of each address in the recipe, for any variant. */
-static struct strings address_credentials(const struct job *job)
+/* pip's options, such as --index-url, put addresses into these. */
+static void add_requirements_words(const struct recipe *recipe, struct arena *arena,
+                                   struct strings *words)
 {
+    struct strings paths = { 0 };
+    struct error ignored;
+    struct span text;
+
+    if (!recipe->python.requirement_files.count ||
+        !job_python_files(recipe, arena, &paths, &ignored))
+        return;
+    VEC_EACH (path, paths) {
+        if (file_read(*path, 16 * MIB, arena, &text, NULL, &ignored))
+            strings_extend(arena, words, strings_split(arena, text.data, " \t\r\n"));
+    }
+}
+
+/* The "user:password@" of each address in the recipe, for any variant. */
+static struct strings address_credentials(const struct session *session)
+{
+    const struct job *job = session->job;
     struct arena *arena = job->arena;
     struct strings urls = { 0 }, credentials = { 0 };
 
+    /* A replay's recipe has none left, and its requirements could name any file of this host. */
+    if (session->replay)
+        return credentials;
     VEC_EACH (recipe, *job->recipes) {
+        add_requirements_words(recipe, arena, &urls);
+        strings_extend(arena, &urls, recipe->python.packages);
+        strings_add(arena, &urls, recipe->base_image);
         VEC_EACH (repository, recipe->repositories)
             strings_extend(arena, &urls, repository->origin.urls);
         VEC_EACH (index, recipe->python.indexes)
@@ -39,10 +64,11 @@ static struct strings address_credentials(const struct job *job)
             strings_add(arena, &urls, source->url ? source->url : source->git);
     }
     VEC_EACH (url, urls) {
+        const char *start = *url ? strstr(*url, "http") : NULL;
         const char *userinfo =
-            *url && text_starts(*url, "http") ? url_parse(arena, *url).userinfo : NULL;
+            start && !record_is_local(start) ? url_parse(arena, start).userinfo : NULL;
 
-        if (userinfo && *userinfo)
+        if (userinfo && *userinfo && !strstr(userinfo, "${"))
             strings_add_unique(arena, &credentials, arena_printf(arena, "%s@", userinfo));
     }
     return credentials;
@@ -51,7 +77,7 @@ static struct strings address_credentials(const struct job *job)
 struct strings record_secret_values(const struct session *session)
 {
     struct job *job = session->job;
-    struct strings values = address_credentials(job);
+    struct strings values = address_credentials(session);
 
     VEC_EACH (step, job->recipe->steps) {
         VEC_EACH (name, step->secrets) {
@@ -62,15 +88,6 @@ struct strings record_secret_values(const struct session *session)
         }
     }
     return values;
-}
-
-static json_t *json_texts(struct strings texts)
-{
-    json_t *array = json_array();
-
-    VEC_EACH (text, texts)
-        json_array_append_new(array, json_text(*text));
-    return array;
 }
 
 static json_t *describe_run(const struct session *session, struct strings steps,
@@ -93,19 +110,20 @@ static json_t *describe_run(const struct session *session, struct strings steps,
                       secrets_mask(job->arena, secrets, variable->value));
     VEC_EACH (mount, job->options.mounts)
         strings_add(job->arena, &mounts, mount->key);
-    return json_pack("{si ss so so ss so so so so so}", "format", REPLAY_FORMAT, "cloche",
-                     CLOCHE_VERSION, "recipe",
-                     json_text(file_absolute(job->arena, job->recipes->path)), "target",
-                     json_text(job->recipe->target), "image", digest_name(job->image->digest).text,
-                     "steps", json_texts(steps), "passed_env", passed, "environment", environment,
-                     "mounts", json_texts(mounts), "devices", json_texts(job->options.devices));
+    return json_pack(
+        "{si ss so so ss so so so so so}", "format", REPLAY_FORMAT, "cloche", CLOCHE_VERSION,
+        "recipe", json_text(file_absolute(job->arena, job->recipes->path)), "target",
+        json_text(job->recipe->target), "image", digest_name(job->image->digest).text, "steps",
+        report_json_texts(steps), "passed_env", passed, "environment", environment, "mounts",
+        report_json_texts(mounts), "devices", report_json_texts(job->options.devices));
 }
 
-static bool add_recipe(const struct job *job, struct replay_writer *writer, struct strings secrets,
-                       struct error *err)
+static bool add_recipe(const struct session *session, struct replay_writer *writer,
+                       struct strings secrets, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    struct strings credentials = address_credentials(job), paths = { 0 };
+    const struct job *job = session->job;
+    struct strings credentials = address_credentials(session), paths = { 0 };
 
     VEC_EACH (path, job->recipes->files_read)
         strings_add_unique(arena, &paths, file_absolute(arena, *path));
@@ -129,11 +147,16 @@ static bool add_recipe(const struct job *job, struct replay_writer *writer, stru
     return replay_writer_add(writer, REPLAY_LOCK, span_of(lock_format(job->lock, arena)), err);
 }
 
+bool record_is_local(const char *address)
+{
+    return strncasecmp(address, "http://", strlen("http://")) != 0 &&
+           strncasecmp(address, "https://", strlen("https://")) != 0;
+}
+
 static bool any_is_local(struct strings urls)
 {
     VEC_EACH (url, urls) {
-        if (strncasecmp(*url, "http:", strlen("http:")) != 0 &&
-            strncasecmp(*url, "https:", strlen("https:")) != 0)
+        if (record_is_local(*url))
             return true;
     }
     return false;
@@ -144,10 +167,10 @@ bool record_is_local_input(const struct recipe *recipe, const struct lock_entry 
     const struct origin *origin =
         entry->repository ? recipe_find_origin(recipe, entry->repository) : NULL;
 
-    if (text_equal(entry->kind, "image") || text_starts(entry->path, "git+"))
+    if (text_equal(entry->section, "base"))
         return false;
     if (!origin)
-        return any_is_local(STRINGS(entry->path));
+        return !entry->repository && record_is_local(entry->path);
     return any_is_local(origin->urls) || any_is_local(origin->fallbacks);
 }
 
@@ -160,7 +183,8 @@ static bool add_local_inputs(const struct job *job, struct replay_writer *writer
             AUTO_FD int fd = -1;
             struct error ignored;
 
-            if (!record_is_local_input(job->recipe, entry) || !entry->size || entry->size > room ||
+            if (text_equal(section->name, "sources") ||
+                !record_is_local_input(job->recipe, entry) || !entry->size || entry->size > room ||
                 !inputs_open(job->fetcher, job->recipe, job->locked, entry, &fd, &ignored) ||
                 secrets_in_file(secrets, fd))
                 continue;
@@ -215,7 +239,7 @@ bool record_begin(const struct session *session, struct strings steps, uint64_t 
     if (!tree_open(session->scratch, &scratch, err) ||
         !tree_open(session->workspace, &workspace, err) ||
         !replay_writer_begin(scratch, RESULTS_REPLAY, header, &writer, err) ||
-        !add_recipe(session->job, writer, request.secrets, err) ||
+        !add_recipe(session, writer, request.secrets, err) ||
         !add_local_inputs(session->job, writer, limit, request.secrets, err) ||
         (snapshot.committed &&
          !replay_writer_add(writer, REPLAY_COMMITTED, span_of(snapshot.committed), err)) ||

@@ -12,5 +12,8 @@ struct strings record_secret_values(const struct session *session);
 MUST_CHECK bool record_begin(const struct session *session, struct strings steps, uint64_t limit,
                              struct replay_writer **out, json_t **out_workspace, struct error *err);
 
-/* Whether a locked input comes from a file: address, which no other host can reach. */
+/* Whether an address is anything but a web server's. */
+bool record_is_local(const char *address);
+/* Whether a locked input comes from such an address, which another host may not be able to reach.
+ */
 bool record_is_local_input(const struct recipe *recipe, const struct lock_entry *entry);

@@ -12,6 +12,7 @@
 #include "job/record.h"
 #include "job/workspace.h"
 #include "run/host.h"
+#include "run/replay_verdict.h"
 #include "run/secrets.h"
 #include "run/step.h"
 
@@ -299,6 +300,10 @@ static bool complete_report(struct run *run, const struct error *failure, struct
                         report_json_seconds(clock_seconds() - run->runner.started_s));
     report_add_counts(json_object_get(report, "tests"), NULL);
     report_known_failures(run);
+    if (run->options->replay && !failure)
+        json_object_set_new(report, "replayed",
+                            replay_verdict(run->options->replay->recorded, report,
+                                           run->options->replay->differences));
     return !failure || failed ||
            (junit_writer_drop_suite(run->runner.junit, err) &&
             step_add_junit_error(run->runner.junit, "run",

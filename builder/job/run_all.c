@@ -7,18 +7,10 @@
 #include "fs/file.h"
 #include "fs/names.h"
 #include "fs/path.h"
+#include "job/recipe.h"
 #include "job/workspace.h"
 #include "run/replay_file.h"
 #include "run/results.h"
-
-static bool is_selected(const struct job_options *options, const struct recipe *recipe)
-{
-    VEC_EACH (value, options->variant) {
-        if (!text_equal(pairs_get(recipe->variant, value->key), value->value))
-            return false;
-    }
-    return !options->arch || options->arch == recipe->arch;
-}
 
 /* Those of the names that this variant has steps of: `when` may leave one out. */
 static struct strings steps_of(const struct recipe *recipe, struct strings names,
@@ -39,7 +31,7 @@ static bool check_step_names(const struct job *job, struct strings names, struct
     const struct step *step;
 
     VEC_EACH (recipe, *job->recipes) {
-        if (is_selected(&job->options, recipe))
+        if (job_selects(job, recipe))
             strings_extend(job->arena, &all, steps_of(recipe, names, job->arena));
     }
     VEC_EACH (name, names) {
@@ -88,7 +80,7 @@ bool job_run_all(struct job *job, const struct run_options *options, json_t **ou
         variant.image = NULL;
         own.steps = steps_of(recipe, options->steps, arena);
         own.out_dir = path_join(arena, options->out_dir, path_safe_name(arena, recipe->target));
-        if (!is_selected(&job->options, recipe) || !own.steps.count)
+        if (!job_selects(job, recipe) || !own.steps.count)
             continue;
         if (!run_variant(&variant, &own, err))
             return false;

@@ -79,9 +79,7 @@ const char *session_secret(const struct session *session, const char *name)
 
 const char *session_passed(const struct session *session, const char *name)
 {
-    if (!session->replay || strings_contain(session->replay->secrets, name))
-        return getenv(name);
-    return pairs_get(session->replay->passed_env, name);
+    return session->replay ? pairs_get(session->replay->passed_env, name) : getenv(name);
 }
 
 static void add_step_variables(const struct session *session, const struct step *step,
@@ -131,6 +129,7 @@ bool session_prepare(const struct session *session, const struct step *step, enu
         return false;
     if (step)
         add_step_variables(session, step, &spec);
+    job_python_prepare_step(job, &spec);
     if (!job_abi_prepare_step(job, &spec, err))
         return false;
     *out = spec;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "format/json.h"
 #include "job/job.h"
 #include "run/environment.h"
 
@@ -8,6 +9,8 @@ struct replay_run {
     struct pairs passed_env; /* as recorded */
     struct strings secrets;  /* the names that the caller granted */
     bool network;
+    json_t *recorded;           /* the report of the recorded run */
+    struct strings differences; /* how this one is known to differ */
 };
 
 /* The environment that the steps of one run share: the image, the workspace, and what earlier

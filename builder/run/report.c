@@ -30,6 +30,15 @@ json_t *report_json_seconds(double seconds)
     return json_real((double)(int64_t)(seconds * 1000 + 0.5) / 1000);
 }
 
+json_t *report_json_texts(struct strings texts)
+{
+    json_t *array = json_array();
+
+    VEC_EACH (text, texts)
+        json_array_append_new(array, json_text(*text));
+    return array;
+}
+
 bool report_passed(const json_t *object)
 {
     return text_equal(report_text(object, "status"), "passed");

@@ -24,6 +24,7 @@ struct reports {
 const char *report_text(const json_t *object, const char *key);
 uint64_t report_count(const json_t *object, const char *key);
 double report_seconds(const json_t *object);
+json_t *report_json_texts(struct strings texts);
 /* Rounded to milliseconds. */
 json_t *report_json_seconds(double seconds);
 /* Of a report or a step. */

@@ -77,8 +77,21 @@ static const char *known_notice(const json_t *known, struct arena *arena)
 struct strings view_notices(json_t *report, struct arena *arena)
 {
     struct reports jobs = report_jobs(report, arena);
+    const json_t *replayed = json_object_get(report, "replayed");
     struct strings notices = { 0 };
 
+    REPORT_EACH (difference, json_object_get(replayed, "differences")) {
+        if (json_is_string(difference))
+            strings_add(arena, &notices,
+                        arena_printf(arena, "Differs from the recorded run: %s",
+                                     json_string_value(difference)));
+    }
+    if (replayed && !json_array_size(json_object_get(replayed, "differences")))
+        strings_add(arena, &notices,
+                    "This host has the same kernel, CPU, memory, page size and emulator as the "
+                    "recorded one.");
+    if (replayed)
+        strings_add(arena, &notices, report_text(replayed, "summary"));
     REPORT_EACH (missing, json_object_get(report, "missing")) {
         if (json_is_string(missing))
             strings_add(

@@ -1,0 +1,43 @@
+#include "cli/results.h"
+#include "job/replay.h"
+
+#define DEFAULT_REPLAY_RESULTS "cloche-replay"
+
+static bool run(struct job *job, struct args *args, struct error *err)
+{
+    const char *folder = args_value(args, "out");
+    AUTO_JSON json_t *report = NULL;
+    struct replay_options options = {
+        .source = args->operands.items[0],
+        .allow = args_values(args, "allow", job->arena),
+        .out_dir = folder ? folder : DEFAULT_REPLAY_RESULTS,
+        .echo = results_echo(job),
+        .shell = args_value(args, "shell") != NULL,
+    };
+
+    if (!job_replay(job, &options, &report, err))
+        return false;
+    results_show(job, report, options.out_dir, args);
+    return true;
+}
+
+static const struct option_spec options[] = {
+    { "shell", 0, NULL, "Open a shell in the state that the failed step left" },
+    { "allow", 0, "WHAT", "Grant network, host-paths, secret:NAME, secrets or other-image" },
+    { "out", 0, "DIR", "Write the new results here (default " DEFAULT_REPLAY_RESULTS ")" },
+    { 0 },
+};
+
+const struct command replay_command = {
+    .name = "replay",
+    .operands = "FILE",
+    .summary = "Repeat a recorded run from its replay.tar.zst",
+    .details = "FILE may also be a URL or a results folder. cloche builds the recorded image, "
+               "restores the workspace, runs the steps up to the one that failed, and lists what "
+               "differs on this host. The steps get no network, host path or secret unless you "
+               "grant it. A failure exits 1.",
+    .min_operands = 1,
+    .max_operands = 1,
+    .options = options,
+    .run = run,
+};
