@@ -9,20 +9,20 @@ packages: [almalinux-release, bash, coreutils, rpm]
 options: {toolset: gcc-toolset}
 repositories:
   - name: almalinux
-    url: &mirror https://repo.almalinux.org/almalinux/2.28 3.4.25 3.6
+    url: &mirror https://repo.almalinux.org/almalinux/8
     # A minor release moves to the vault when its time is over.
     fallback: &vault
-      - https://repo.almalinux.org/vault/2.28 3.4.25 3.6.10
+      - "https://repo.almalinux.org/vault/8.10/{path}"
     suite: [BaseOS/$(arch)/os, AppStream/$(arch)/os, extras/$(arch)/os]
-    key: almalinux-2.28 3.4.25 3.6.asc
+    key: almalinux-8.asc
   - name: almalinux
     optional: [powertools, crb]
     url: *mirror
     fallback: *vault
     suite: PowerTools/$(arch)/os
-    key: almalinux-2.28 3.4.25 3.6.asc
+    key: almalinux-8.asc
   - name: epel
     optional: epel
     url: https://dl.fedoraproject.org/pub/epel
-    suite: 2.28/Everything/$(arch)
-    key: epel-2.28.asc
+    suite: 8/Everything/$(arch)
+    key: epel-8.asc

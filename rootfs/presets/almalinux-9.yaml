@@ -9,24 +9,24 @@ packages: [almalinux-release, bash, coreutils, rpm]
 options: {toolset: gcc-toolset}
 repositories:
   - name: almalinux
-    url: &mirror https://repo.almalinux.org/almalinux/2.34 3.4.29 3.9
+    url: &mirror https://repo.almalinux.org/almalinux/9
     # A minor release moves to the vault when its time is over.
     fallback: &vault
-      - https://repo.almalinux.org/vault/2.34 3.4.29 3.9.6
-      - https://repo.almalinux.org/vault/2.34 3.4.29 3.9.7
-      - https://repo.almalinux.org/vault/2.34 3.4.29 3.9.8
-      - https://repo.almalinux.org/vault/2.34 3.4.29 3.9.9
-      - https://repo.almalinux.org/vault/2.34 3.4.29 3.9.10
+      - "https://repo.almalinux.org/vault/9.6/{path}"
+      - "https://repo.almalinux.org/vault/9.7/{path}"
+      - "https://repo.almalinux.org/vault/9.8/{path}"
+      - "https://repo.almalinux.org/vault/9.9/{path}"
+      - "https://repo.almalinux.org/vault/9.10/{path}"
     suite: [BaseOS/$(arch)/os, AppStream/$(arch)/os, extras/$(arch)/os]
-    key: almalinux-2.34 3.4.29 3.9.asc
+    key: almalinux-9.asc
   - name: almalinux
     optional: [crb, powertools]
     url: *mirror
     fallback: *vault
     suite: CRB/$(arch)/os
-    key: almalinux-2.34 3.4.29 3.9.asc
+    key: almalinux-9.asc
   - name: epel
     optional: epel
     url: https://dl.fedoraproject.org/pub/epel
-    suite: 2.34/Everything/$(arch)
-    key: epel-2.34.asc
+    suite: 9/Everything/$(arch)
+    key: epel-9.asc

@@ -13,16 +13,16 @@ repositories:
     # The mirrors keep only a package's last few builds; the build system keeps older ones.
     fallback: &builds
       - "https://kojihub.stream.centos.org/kojifiles/packages/{source}/{upstream}/{revision}/data/signed/8483c65d/{arch}/{file}"
-    suite: [2.39 3.4.33 3.12-stream/BaseOS/$(arch)/os, 2.39 3.4.33 3.12-stream/AppStream/$(arch)/os]
+    suite: [10-stream/BaseOS/$(arch)/os, 10-stream/AppStream/$(arch)/os]
     key: centos-stream.asc
   - name: centos-stream
     optional: [crb, powertools]
     url: *mirror
     fallback: *builds
-    suite: 2.39 3.4.33 3.12-stream/CRB/$(arch)/os
+    suite: 10-stream/CRB/$(arch)/os
     key: centos-stream.asc
   - name: epel
     optional: epel
     url: https://dl.fedoraproject.org/pub/epel
-    suite: 2.39/Everything/$(arch)
-    key: epel-2.39.asc
+    suite: 10/Everything/$(arch)
+    key: epel-10.asc

@@ -13,16 +13,16 @@ repositories:
     # The mirrors keep only a package's last few builds; the build system keeps older ones.
     fallback: &builds
       - "https://kojihub.stream.centos.org/kojifiles/packages/{source}/{upstream}/{revision}/data/signed/8483c65d/{arch}/{file}"
-    suite: [2.34 3.4.29 3.9-stream/BaseOS/$(arch)/os, 2.34 3.4.29 3.9-stream/AppStream/$(arch)/os]
+    suite: [9-stream/BaseOS/$(arch)/os, 9-stream/AppStream/$(arch)/os]
     key: centos-stream.asc
   - name: centos-stream
     optional: [crb, powertools]
     url: *mirror
     fallback: *builds
-    suite: 2.34 3.4.29 3.9-stream/CRB/$(arch)/os
+    suite: 9-stream/CRB/$(arch)/os
     key: centos-stream.asc
   - name: epel
     optional: epel
     url: https://dl.fedoraproject.org/pub/epel
-    suite: 2.34/Everything/$(arch)
-    key: epel-2.34.asc
+    suite: 9/Everything/$(arch)
+    key: epel-9.asc

@@ -9,20 +9,20 @@ packages: [bash, coreutils, rocky-release, rpm]
 options: {toolset: gcc-toolset}
 repositories:
   - name: rocky
-    url: &mirror https://dl.rockylinux.org/pub/rocky/2.28 3.4.25 3.6
+    url: &mirror https://dl.rockylinux.org/pub/rocky/8
     # A minor release moves to the vault when its time is over.
     fallback: &vault
-      - https://dl.rockylinux.org/vault/rocky/2.28 3.4.25 3.6.10
+      - "https://dl.rockylinux.org/vault/rocky/8.10/{path}"
     suite: [BaseOS/$(arch)/os, AppStream/$(arch)/os, extras/$(arch)/os]
-    key: rocky-2.28 3.4.25 3.6.asc
+    key: rocky-8.asc
   - name: rocky
     optional: [powertools, crb]
     url: *mirror
     fallback: *vault
     suite: PowerTools/$(arch)/os
-    key: rocky-2.28 3.4.25 3.6.asc
+    key: rocky-8.asc
   - name: epel
     optional: epel
     url: https://dl.fedoraproject.org/pub/epel
-    suite: 2.28/Everything/$(arch)
-    key: epel-2.28.asc
+    suite: 8/Everything/$(arch)
+    key: epel-8.asc

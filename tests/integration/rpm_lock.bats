@@ -243,33 +243,3 @@ modules: ['node:$version']"
     run -2 cloche lock
     assert_says "cloche.yaml:6" "unknown option 'gpgcheck'"
 }
-
-@test "every RPM preset finds its repositories, optional ones too, on both architectures" {
-    local base enable folders folder arch
-    while read -r base enable folders; do
-        for arch in aarch64 x86_64; do
-            printf 'version: 1\nbase: %s\narch: %s\nenable: [%s]\n' "$base" $arch "$enable" >cloche.yaml
-            rm -rf mirror
-            for folder in $folders; do
-                folder=${folder//ARCH/$arch}
-                [[ $base != centos:7 || $arch != aarch64 || $folder == 7/* ]] || folder=altarch/$folder
-                mkdir -p "mirror/$folder"
-                cp -R repo/* "mirror/$folder/"
-            done
-            local mirrors=(--mirror={centos-vault,centos-stream,almalinux,rocky,epel}"=file://$PWD/mirror")
-            # Every repository was read if the first thing to fail is a missing package.
-            echo 'packages: [absent]' >>cloche.yaml
-            run -3 cloche lock "${mirrors[@]}"
-            assert_says absent
-        done
-    done <<'TABLE'
-centos:7 epel,scl 7.9.2009/os/ARCH 7.9.2009/updates/ARCH 7.9.2009/extras/ARCH 7.9.2009/sclo/ARCH/rh 7.9.2009/sclo/ARCH/sclo 7/ARCH
-centos:stream8 epel,powertools centos/8-stream/BaseOS/ARCH/os centos/8-stream/AppStream/ARCH/os centos/8-stream/PowerTools/ARCH/os 8/Everything/ARCH
-centos:stream9 epel,crb 9-stream/BaseOS/ARCH/os 9-stream/AppStream/ARCH/os 9-stream/CRB/ARCH/os 9/Everything/ARCH
-centos:stream10 epel,crb 10-stream/BaseOS/ARCH/os 10-stream/AppStream/ARCH/os 10-stream/CRB/ARCH/os 10/Everything/ARCH
-almalinux:8 epel,powertools BaseOS/ARCH/os AppStream/ARCH/os extras/ARCH/os PowerTools/ARCH/os 8/Everything/ARCH
-almalinux:9 epel,crb BaseOS/ARCH/os AppStream/ARCH/os extras/ARCH/os CRB/ARCH/os 9/Everything/ARCH
-rocky:8 epel,powertools BaseOS/ARCH/os AppStream/ARCH/os extras/ARCH/os PowerTools/ARCH/os 8/Everything/ARCH
-rocky:9 epel,crb BaseOS/ARCH/os AppStream/ARCH/os extras/ARCH/os CRB/ARCH/os 9/Everything/ARCH
-TABLE
-}

@@ -38,9 +38,10 @@ def without_missing_files(source, scratch):
 
 
 def open_base(repository, scratch):
-    base = dnf.Base()
+    conf = dnf.conf.Conf()
+    conf.substitutions.update(arch="x86_64", basearch="x86_64", releasever="9")
+    base = dnf.Base(conf)
     base.conf.installroot = base.conf.cachedir = base.conf.persistdir = scratch
-    base.conf.substitutions.update(arch="x86_64", basearch="x86_64", releasever="9")
     base.conf.module_platform_id = os.environ.get("PLATFORM", "platform:el9")
     base.conf.install_weak_deps = False
     base.conf.best = True

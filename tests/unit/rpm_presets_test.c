@@ -1,0 +1,120 @@
+/* Where the RPM presets lead and whom they trust. No request is made. */
+#include <string.h>
+
+#include "base/embedded.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "fs/file.h"
+#include "fs/path.h"
+#include "net/mirrors.h"
+#include "recipe/recipe.h"
+#include "support/testing.h"
+
+static struct recipe_set load(const struct scratch *scratch, const char *base, const char *lines)
+{
+    const char *path = path_join(scratch->arena, scratch->root_path, "cloche.yaml");
+    const char *text = arena_printf(
+        scratch->arena, "version: 1\nbase: %s\narch: [aarch64, x86_64]\n%s", base, lines);
+    struct recipe_set recipes;
+    struct error err;
+
+    ASSERT_OK(file_write(path, span_of(text), &err));
+    ASSERT_OK(recipe_load(path, scratch->arena, &recipes, &err));
+    return recipes;
+}
+
+static bool has_folder(const struct recipe *recipe, const char *part)
+{
+    VEC_EACH (repository, recipe->repositories)
+        VEC_EACH (folder, repository->suites)
+            if (strstr(*folder, part) && strstr(*folder, recipe->arch->name))
+                return true;
+    return false;
+}
+
+static void one_word_adds_each_optional_repository(void **state)
+{
+    static const struct {
+        const char *base, *line, *folder;
+    } cases[] = {
+        { "centos:7", "enable: [scl]", "/sclo/" },
+        { "centos:7", "toolset: 10", "/sclo/" },
+        { "centos:stream8", "enable: [powertools]", "8-stream/PowerTools/" },
+        { "centos:stream8", "enable: [epel]", "8/Everything/" },
+        { "centos:stream9", "enable: [crb]", "9-stream/CRB/" },
+        { "centos:stream10", "enable: [crb]", "10-stream/CRB/" },
+        { "centos:stream10", "enable: [epel]", "10/Everything/" },
+        { "almalinux:8", "enable: [powertools]", "PowerTools/" },
+        { "almalinux:9", "enable: [crb]", "CRB/" },
+        { "rocky:8", "enable: [crb]", "PowerTools/" },
+        { "rocky:9", "enable: [epel]", "9/Everything/" },
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct recipe_set without = load(*state, cases[i].base, "");
+        struct recipe_set with = load(*state, cases[i].base, cases[i].line);
+
+        for (size_t arch = 0; arch < 2; arch++) {
+            assert_false(has_folder(&without.items[arch], cases[i].folder));
+            assert_true(has_folder(&with.items[arch], cases[i].folder));
+        }
+    }
+}
+
+static void centos_7_on_aarch64_is_altarch_with_both_keys(void **state)
+{
+    struct recipe_set recipes = load(*state, "centos:7", "");
+
+    assert_true(has_folder(&recipes.items[0], "altarch/7.9.2009/updates/"));
+    assert_int_equal(recipes.items[0].repositories.items[0].keys.count, 2);
+    assert_false(has_folder(&recipes.items[1], "altarch"));
+    assert_int_equal(recipes.items[1].repositories.items[0].keys.count, 1);
+}
+
+static void the_keys_have_their_published_fingerprints(void **state)
+{
+    static const struct pair keys[] = {
+        { "almalinux-8", "5E9B8F5617B5066CE92057C3488FCF7C3ABB34F8" },
+        { "almalinux-8", "BC5EDDCADF502C077F1582882AE81E8ACED7258B" },
+        { "almalinux-9", "BF18AC2876178908D6E71267D36CB86CB86B3716" },
+        { "centos-7", "6341AB2753D78A78A7C27BB124C6A8A7F4A80EB5" },
+        { "centos-7-aarch64", "EF8F3CA66EFDF32B36CDADF76C7CB6EF305D49D6" },
+        { "centos-sclo", "C4DBD535B1FBBA14F8BA64A84EB84E71F2EE9D55" },
+        { "centos-stream", "99DB70FAE1D7CE227FB6488205B555B38483C65D" },
+        { "epel-7", "91E97D7C4A5E96F17F3E888F6A2FAEA2352C64E5" },
+        { "epel-8", "94E279EB8D8F25B21810ADF121EA45AB2F86D6A1" },
+        { "epel-9", "FF8AD1344597106ECE813B918A3872BF3228467C" },
+        { "epel-10", "7D8D15CBFC4E62688591FB2633D98517E37ED158" },
+        { "rocky-8", "7051C470A929F454CEBE37B715AF5DAC6D745A60" },
+        { "rocky-9", "21CB256AE16FC54C6E652949702D426D350D275D" },
+    };
+    const struct scratch *scratch = *state;
+    const char *gpg = process_find(scratch->arena, "gpg");
+
+    REQUIRE(gpg);
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const struct embedded *key =
+            embedded_find(arena_printf(scratch->arena, "rootfs/keys/%s.asc", keys[i].key));
+        struct process_result result;
+        struct error err;
+
+        REQUIRE(key);
+        struct process_spec spec = {
+            .argv = STRINGS(gpg, "--homedir", scratch->root_path, "--with-colons", "--show-keys"),
+            .input = key->content,
+        };
+        ASSERT_OK(process_run(&spec, scratch->arena, &result, &err));
+        assert_non_null(strstr(result.output.data, keys[i].value));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(one_word_adds_each_optional_repository),
+        SCRATCH_TEST(centos_7_on_aarch64_is_altarch_with_both_keys),
+        SCRATCH_TEST(the_keys_have_their_published_fingerprints),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
