@@ -5,11 +5,12 @@
 #include "base/text.h"
 #include "fs/file.h"
 #include "fs/path.h"
+#include "job/script_twins.h"
 #include "job/section.h"
 
 static const struct section *const sections[] = {
-    &base_section,  &system_section, &python_section,  &abi_section,
-    &files_section, &twins_section,  &sources_section,
+    &base_section,  &system_section, &python_section,       &abi_section,
+    &files_section, &twins_section,  &script_twins_section, &sources_section,
 };
 
 enum { FINGERPRINT_DIGITS = 16, MAX_CHANGES_LOGGED = 40 };

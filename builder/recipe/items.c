@@ -196,6 +196,8 @@ static const struct field repository_fields[] = {
       "A repository whose mirrors carry this one too" },
     { "optional", &text_type, AT(optional), FIELD_WORDS | FIELD_PRESET_ONLY,
       "The words of 'enable' that turn it on" },
+    { "optional-components", &text_type, AT(optional_components), FIELD_WORDS | FIELD_PRESET_ONLY,
+      "Components that 'enable' adds" },
     { "frozen", &bool_type, AT(frozen), FIELD_PRESET_ONLY, "It never changes" },
     { 0 },
 };

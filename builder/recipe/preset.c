@@ -101,6 +101,7 @@ static bool read_enabled(const struct draft *draft, const struct preset_draft *p
 
     VEC_EACH (declared, preset->repositories) {
         strings_extend(arena, &offered, declared->optional);
+        strings_extend(arena, &offered, declared->optional_components);
     }
     strings_sort(&offered);
     if (draft->recipe.toolset)
@@ -222,6 +223,10 @@ bool preset_apply(struct draft *draft, const struct decoder *target, struct erro
     recipe->preset = preset.preset;
     recipe->base_image = draft->base.image;
     VEC_EACH (declared, preset.repositories) {
+        VEC_EACH (component, declared->optional_components) {
+            if (strings_contain(enabled, *component))
+                strings_add(target->arena, &declared->repository.components, *component);
+        }
         if (is_wanted(draft, declared, enabled) &&
             !add_repository(recipe, declared, target->arena, err))
             return false;

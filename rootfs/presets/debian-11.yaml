@@ -20,6 +20,7 @@ repositories:
       - https://archive.debian.org/debian
     suite: [bullseye, bullseye-updates]
     components: [main]
+    optional-components: [contrib, non-free]
     key: [debian-11.asc, debian-11-release.asc, debian-12.asc]
   - name: debian-security
     url:
@@ -32,4 +33,5 @@ repositories:
       - https://archive.debian.org/debian-security
     suite: bullseye-security
     components: [main]
+    optional-components: [contrib, non-free]
     key: [debian-11-security.asc, debian-12-security.asc]

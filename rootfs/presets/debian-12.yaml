@@ -21,6 +21,7 @@ repositories:
       - https://archive.debian.org/debian
     suite: [bookworm, bookworm-updates]
     components: [main]
+    optional-components: [contrib, non-free, non-free-firmware]
     key: [debian-11.asc, debian-12.asc, debian-12-release.asc, debian-13.asc]
   - name: debian-security
     url:
@@ -33,4 +34,5 @@ repositories:
       - https://archive.debian.org/debian-security
     suite: bookworm-security
     components: [main]
+    optional-components: [contrib, non-free, non-free-firmware]
     key: [debian-11-security.asc, debian-12-security.asc, debian-13-security.asc]

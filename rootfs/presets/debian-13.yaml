@@ -20,6 +20,7 @@ repositories:
       - https://archive.debian.org/debian
     suite: [trixie, trixie-updates]
     components: [main]
+    optional-components: [contrib, non-free, non-free-firmware]
     key: [debian-12.asc, debian-13.asc, debian-13-release.asc]
   - name: debian-security
     url:
@@ -32,4 +33,5 @@ repositories:
       - https://archive.debian.org/debian-security
     suite: trixie-security
     components: [main]
+    optional-components: [contrib, non-free, non-free-firmware]
     key: [debian-12-security.asc, debian-13-security.asc]

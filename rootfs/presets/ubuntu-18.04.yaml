@@ -22,6 +22,7 @@ repositories:
       - http://old-releases.ubuntu.com/ubuntu
     suite: [bionic, bionic-updates]
     components: [main, universe]
+    optional-components: [restricted, multiverse]
     key: [ubuntu-2012.asc, ubuntu-2018.asc]
   - <<: *archive
     name: ubuntu-security

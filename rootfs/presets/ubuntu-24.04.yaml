@@ -22,6 +22,7 @@ repositories:
       - http://old-releases.ubuntu.com/ubuntu
     suite: [noble, noble-updates]
     components: [main, universe]
+    optional-components: [restricted, multiverse]
     key: [ubuntu-2018.asc]
   - <<: *archive
     name: ubuntu-security
