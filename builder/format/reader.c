@@ -202,6 +202,9 @@ bool reader_next(struct reader *reader, struct arena *arena, struct entry *out, 
         .major = (uint32_t)archive_entry_rdevmajor(header),
         .minor = (uint32_t)archive_entry_rdevminor(header),
     };
+    /* An ar archive holds only files, and may not say so. */
+    if ((archive_format(reader->archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_AR)
+        archive_entry_set_filetype(header, AE_IFREG);
     if (!interrupt_check(err) ||
         !path_clean_member(arena, archive_entry_pathname(header), &entry.path, err) ||
         !read_type(header, arena, &entry, err))

@@ -13,8 +13,7 @@
 static bool damaged(const char *path, struct error *err)
 {
     err->kind = ERR_INTEGRITY;
-    error_prepend(err, "the image in '%s' is damaged", path);
-    return error_hint(err, "Assemble it again with `cloche build --rebuild`.");
+    return error_wrap(err, "the image in '%s' is damaged", path);
 }
 
 static bool read_description(const json_t *description, struct arena *arena, struct image *image,
@@ -59,16 +58,35 @@ bool image_open(const char *path, struct arena *arena, struct image *out, struct
     return true;
 }
 
-bool image_read_manifest(const struct image *image, struct arena *arena, struct entries *out,
-                         struct error *err)
+static bool shows_damage(const struct error *err)
+{
+    return err->kind == ERR_INTEGRITY || err->errnum == ENOENT || err->errnum == ENOTDIR;
+}
+
+/* Without its description, the image is made again by the next command that wants it. */
+static bool condemn(const struct image *image, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+
+    (void)unlink(path_join(arena, image->path, "image.json"));
+    return damaged(image->path, err) || error_hint(err, "Run the command again to make it anew.");
+}
+
+static bool read_manifest(const struct image *image, struct arena *arena, struct entries *out,
+                          struct error *err)
 {
     AUTO_ARENA struct arena *scratch = arena_new();
     const char *path = path_join(scratch, image->path, "manifest");
     struct span text;
 
-    return (file_read(path, LARGEST_MANIFEST, scratch, &text, NULL, err) &&
-            manifest_parse(text.data, arena, out, err)) ||
-           damaged(image->path, err);
+    return file_read(path, LARGEST_MANIFEST, scratch, &text, NULL, err) &&
+           manifest_parse(text.data, arena, out, err);
+}
+
+bool image_read_manifest(const struct image *image, struct arena *arena, struct entries *out,
+                         struct error *err)
+{
+    return read_manifest(image, arena, out, err) || (shows_damage(err) && condemn(image, err));
 }
 
 struct hashing {
@@ -82,28 +100,32 @@ static bool hash_and_pass(void *context, const void *data, size_t size, struct e
     struct hashing *hashing = context;
 
     hasher_add(hashing->hasher, data, size);
-    hashing->output_failed = !sink_write(hashing->output, data, size, err);
+    hashing->output_failed = hashing->output.write && !sink_write(hashing->output, data, size, err);
     return !hashing->output_failed;
+}
+
+static bool write_checked(const struct image *image, struct hashing *hashing, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    AUTO_TREE struct tree root = TREE_NONE;
+    struct entries entries;
+
+    if (!read_manifest(image, arena, &entries, err) || !tree_open(image->root_path, &root, err) ||
+        !tar_write_tree(root, entries, (struct sink){ hash_and_pass, hashing }, err))
+        return false;
+    return digest_equal(hasher_digest(hashing->hasher), image->digest) ||
+           error_set(err, ERR_INTEGRITY, "its files no longer match %s",
+                     digest_name(image->digest).text);
 }
 
 bool image_write_tar(const struct image *image, struct sink output, struct error *err)
 {
-    AUTO_ARENA struct arena *arena = arena_new();
     AUTO_HASHER struct hasher *hasher = hasher_new(HASH_SHA256);
-    AUTO_TREE struct tree root = TREE_NONE;
     struct hashing hashing = { hasher, output, false };
-    struct entries entries;
 
-    if (!image_read_manifest(image, arena, &entries, err))
-        return false;
-    if (!tree_open(image->root_path, &root, err) ||
-        !tar_write_tree(root, entries, (struct sink){ hash_and_pass, &hashing }, err))
-        return !hashing.output_failed && err->kind != ERR_INTERRUPTED && damaged(image->path, err);
-    if (digest_equal(hasher_digest(hasher), image->digest))
+    if (write_checked(image, &hashing, err))
         return true;
-    error_format(err, ERR_INTEGRITY, "its files no longer match %s",
-                 digest_name(image->digest).text);
-    return damaged(image->path, err);
+    return !hashing.output_failed && shows_damage(err) && condemn(image, err);
 }
 
 static bool write_description(const struct image *image, struct entries entries,
@@ -180,6 +202,6 @@ bool image_clone(const struct image *image, struct tree into, struct owners *own
         return false;
     VEC_EACH (entry, entries)
         if (!clone_entry(from, &placer, entry, share, err))
-            return err->errnum == ENOENT && damaged(image->path, err);
+            return shows_damage(err) && condemn(image, err);
     return place_finish(&placer, err);
 }

@@ -24,7 +24,8 @@ MUST_CHECK bool image_open(const char *path, struct arena *arena, struct image *
                            struct error *err);
 MUST_CHECK bool image_read_manifest(const struct image *image, struct arena *arena,
                                     struct entries *out, struct error *err);
-/* The uncompressed tar. ERR_INTEGRITY if the files no longer match the digest. */
+/* The uncompressed tar; with an unset sink, only the check. ERR_INTEGRITY if the files no longer
+ * match the digest, after which image_open() fails too. */
 MUST_CHECK bool image_write_tar(const struct image *image, struct sink output, struct error *err);
 
 /* Makes an image of the folder `path`, whose rootfs/ is complete: seals the tree, takes the
