@@ -18,6 +18,7 @@ struct apt_source {
 struct host_apt {
     struct arena *arena;
     VEC(struct apt_source) sources;
+    struct pairs logins;   /* an address or its start, and "USER:PASSWORD" as in a URL */
     struct pairs settings; /* names in lower case */
 };
 
@@ -149,6 +150,30 @@ static void read_settings(struct host_apt *apt, const char *text)
     }
 }
 
+/* auth.conf: `machine HOST[/PATH] login USER password PASSWORD`. As in apt, a machine without a
+ * scheme is reached by https only. */
+static void read_logins(struct host_apt *apt, const char *text)
+{
+    struct arena *arena = apt->arena;
+    struct strings words = strings_split(arena, text, " \t\r\n");
+    const char *machine = NULL, *user = "";
+
+    for (size_t i = 0; i + 1 < words.count; i++) {
+        const char *keyword = words.items[i], *value = words.items[i + 1];
+
+        if (text_equal(keyword, "machine"))
+            machine = strstr(value, "://") ? value : arena_printf(arena, "https://%s", value);
+        else if (text_equal(keyword, "login"))
+            user = url_encode(arena, value, "");
+        else if (text_equal(keyword, "password") && machine)
+            pairs_set(arena, &apt->logins, machine,
+                      arena_printf(arena, "%s:%s", user, url_encode(arena, value, "")));
+        else
+            continue;
+        i++;
+    }
+}
+
 const struct host_apt *host_apt_read(struct arena *arena)
 {
     const char *folder = getenv("CLOCHE_APT_DIR");
@@ -170,6 +195,11 @@ const struct host_apt *host_apt_read(struct arena *arena)
     VEC_EACH (path, paths)
         if (!strpbrk(path_leaf(*path), ".~") || text_ends(*path, ".conf"))
             read_settings(apt, read_text(*path, arena));
+    read_logins(apt, read_text(path_join(arena, folder, "auth.conf"), arena));
+    paths = list_paths(path_join(arena, folder, "auth.conf.d"), arena);
+    VEC_EACH (path, paths)
+        if (text_ends(*path, ".conf"))
+            read_logins(apt, read_text(*path, arena));
     return apt;
 }
 
@@ -182,6 +212,17 @@ static bool mirrors_archive(const struct apt_source *source, const char *distrib
     if (source->signed_by)
         return strstr(source->signed_by, arena_printf(arena, "/%s-archive-", distribution)) != NULL;
     return text_starts(path_leaf(source->url), distribution);
+}
+
+static const char *with_login(const struct host_apt *apt, const char *url, struct arena *arena)
+{
+    struct url parts = url_parse(arena, url);
+
+    VEC_EACH (login, apt->logins)
+        if (!parts.userinfo && url_same_server(login->key, url) &&
+            text_starts(arena_printf(arena, "%s/", parts.path), url_parse(arena, login->key).path))
+            parts.userinfo = login->value;
+    return url_format(arena, parts);
 }
 
 struct strings host_apt_mirrors(const struct host_apt *apt, const struct origin *origin,
@@ -204,7 +245,7 @@ struct strings host_apt_mirrors(const struct host_apt *apt, const struct origin 
 
         if (is_security == wants_security && is_ports == wants_ports &&
             mirrors_archive(source, distribution, arena))
-            strings_add_unique(arena, &urls, source->url);
+            strings_add_unique(arena, &urls, with_login(apt, source->url, arena));
     }
     return urls;
 }

@@ -8,7 +8,7 @@ struct host_apt;
 
 const struct host_apt *host_apt_read(struct arena *arena);
 
-/* The host's addresses for a preset's Debian or Ubuntu origin. */
+/* The host's addresses for a preset's Debian or Ubuntu origin, with the logins of auth.conf. */
 struct strings host_apt_mirrors(const struct host_apt *apt, const struct origin *origin,
                                 struct arena *arena);
 

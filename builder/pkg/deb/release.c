@@ -115,7 +115,7 @@ static bool check_dates(const struct deb_release *release, struct fetcher *fetch
     }
     return error_set(err, ERR_INTEGRITY,
                      "it expired on %s\nUse a mirror that is kept up to date, or `snapshot:`, or "
-                     "give the repository `check-valid-until: false`.",
+                     "give the repository `options: {check-valid-until: false}`.",
                      valid_until);
 }
 
