@@ -191,7 +191,7 @@ static void rule_out(struct plan *plan, const Queue *versions, const Map *but, I
 
     for (int i = 0; i < versions->count; i++)
         if (!is_installed(plan->pool, versions->elements[i]) &&
-            !(but && MAPTST(but, versions->elements[i])))
+            !(but && map_tst(but, versions->elements[i])))
             queue_push(&others, versions->elements[i]);
     if (others.count > 0)
         queue_push2(&plan->jobs, SOLVER_ERASE | SOLVER_SOLVABLE_ONE_OF | strength,
@@ -212,7 +212,7 @@ static void ask_for_updates(struct plan *plan)
         AUTO_BITMAP Map newest = { 0 };
         map_init(&newest, plan->pool->nsolvables);
         for (int i = 0; i < best.count; i++)
-            MAPSET(&newest, best.elements[i]);
+            map_set(&newest, best.elements[i]);
         rule_out(plan, &versions, &newest, SOLVER_WEAK);
     }
 }
@@ -230,7 +230,7 @@ static void keep_locked_versions(struct plan *plan)
         versions_of(plan->pool, entry->name, &versions);
         for (int i = 0; i < versions.count; i++) {
             if (stands_for(plan->pool, versions.elements[i], entry)) {
-                MAPSET(&plan->locked, versions.elements[i]);
+                map_set(&plan->locked, versions.elements[i]);
                 offered = true;
             }
         }
@@ -248,9 +248,9 @@ static Id pick(struct plan *plan, Id selection, Id dependency)
     for (int i = 0; i < candidates.count; i++) {
         Id package = candidates.elements[i];
 
-        if (MAPTST(&plan->wanted, package) || is_installed(plan->pool, package))
+        if (map_tst(&plan->wanted, package) || is_installed(plan->pool, package))
             return 0;
-        if (MAPTST(&plan->locked, package))
+        if (map_tst(&plan->locked, package))
             queue_push(&locked, package);
     }
 
@@ -268,7 +268,7 @@ static void want_dependencies(struct plan *plan, Id package)
 
     while (package || stack.count > 0) {
         if (package) {
-            MAPSET(&plan->wanted, package);
+            map_set(&plan->wanted, package);
             solver_dependencies(plan->pool, package, plan->task->weak_dependencies, &dependencies);
             while (dependencies.count > 0)
                 queue_push(&stack, queue_pop(&dependencies));
@@ -289,7 +289,7 @@ static void want_preferred(struct plan *plan)
             Id package = root->selection == selection ? pick(plan, selection, root->dependency) : 0;
 
             if (package) {
-                MAPSET(&plan->wanted, package);
+                map_set(&plan->wanted, package);
                 queue_push(&asked, package);
             }
         }
@@ -304,7 +304,7 @@ static void favor(struct plan *plan, const Map *packages)
     AUTO_QUEUE Queue favored = { 0 };
 
     for (Id package = 0; package < plan->pool->nsolvables; package++)
-        if (MAPTST(packages, package))
+        if (map_tst(packages, package))
             queue_push(&favored, package);
     if (favored.count > 0)
         queue_push2(&plan->jobs, SOLVER_FAVOR | SOLVER_SOLVABLE_ONE_OF,
