@@ -185,7 +185,7 @@ static void versions_of(Pool *pool, const char *name, Queue *out)
     solver_candidates(pool, SOLVER_SOLVABLE_NAME, pool_str2id(pool, name, 1), out);
 }
 
-static void rule_out(struct plan *plan, const Queue *versions, const Map *but, Id strength)
+static void rule_out(struct plan *plan, const Queue *versions, Map *but, Id strength)
 {
     AUTO_QUEUE Queue others = { 0 };
 
@@ -299,7 +299,7 @@ static void want_preferred(struct plan *plan)
 }
 
 /* Later favours outrank earlier ones. */
-static void favor(struct plan *plan, const Map *packages)
+static void favor(struct plan *plan, Map *packages)
 {
     AUTO_QUEUE Queue favored = { 0 };
 
