@@ -120,6 +120,8 @@ bool catalog_add(struct catalog *catalog, struct strings paths, unsigned jobs, s
     struct reading reading = { .catalog = catalog };
 
     VEC_EACH (path, paths) {
+        if (!map_add(arena, &catalog->added, *path))
+            continue;
         if (text_ends(*path, "/pyvenv.cfg"))
             strings_add(arena, &catalog->venv_configs, *path);
         else if (is_record(*path))
@@ -155,7 +157,7 @@ bool catalog_add(struct catalog *catalog, struct strings paths, unsigned jobs, s
 
 struct scan {
     struct catalog *catalog;
-    struct strings paths;
+    struct strings paths, links;
 };
 
 static bool is_left_out(const struct walk_item *item)
@@ -181,6 +183,8 @@ static bool visit(void *context, struct walk_item *item, struct error *err)
         /* Paths do not resolve into other mounts, so what lies there is not part of the tree. */
         item->skip = is_left_out(item) || fstat(item->parent_fd, &parent) < 0 ||
                      parent.st_dev != item->status.st_dev;
+    } else if (S_ISLNK(mode) && catalog_is_library_name(item->name)) {
+        strings_add(arena, &scan->links, arena_printf(arena, "/%s", item->path));
     } else if (S_ISREG(mode) && ((mode & 0111) || catalog_is_library_name(item->name) ||
                                  text_equal(item->name, "pyvenv.cfg") || is_record(item->path) ||
                                  text_starts(item->path, "conda-meta/"))) {
@@ -193,6 +197,15 @@ bool catalog_scan(struct catalog *catalog, unsigned jobs, struct error *err)
 {
     struct scan scan = { .catalog = catalog };
 
-    return walk_tree(catalog->view.items[0].tree, "/", visit, &scan, err) &&
-           catalog_add(catalog, scan.paths, jobs, err);
+    if (!walk_tree(catalog->view.items[0].tree, "/", visit, &scan, err) ||
+        !catalog_add(catalog, scan.paths, jobs, err))
+        return false;
+    VEC_EACH (link, scan.links) {
+        const struct binary *binary = catalog_find(catalog, *link);
+
+        if (binary && binary->elf.kind == ELF_KIND_LIBRARY &&
+            !text_equal(binary_name(binary), path_leaf(*link)))
+            add_name(catalog, path_leaf(*link), binary);
+    }
+    return true;
 }

@@ -26,6 +26,7 @@ struct catalog {
 
     /* Filled by catalog_scan() and catalog_add(). */
     struct binaries all;         /* ELF files, whole or damaged */
+    struct map added;            /* every path so far */
     struct map by_name;          /* a library's file name and SONAME: struct binaries */
     struct strings venv_configs; /* pyvenv.cfg files */
     struct strings records;      /* the RECORD files of wheels, and conda's lists */
@@ -41,7 +42,7 @@ MUST_CHECK bool catalog_scan(struct catalog *catalog, unsigned jobs, struct erro
 MUST_CHECK bool catalog_add(struct catalog *catalog, struct strings paths, unsigned jobs,
                             struct error *err);
 
-/* Libraries with this file name or SONAME, wherever they are. */
+/* Libraries with this file name, link name or SONAME, wherever they are. */
 struct binaries catalog_named(const struct catalog *catalog, const char *name);
 
 bool catalog_is_library_name(const char *name);

@@ -164,6 +164,20 @@ static void map_needed(struct loader *loader, struct module *module, struct stri
     }
 }
 
+/* One that cannot be loaded is passed over in silence. */
+static void map_auxiliary(struct loader *loader, struct module *module)
+{
+    VEC_EACH (name, module->binary->elf.auxiliary) {
+        size_t problems = loader->problems.count;
+        struct module *auxiliary = map_library(loader, module, NULL, *name);
+
+        if (auxiliary)
+            VEC_PUSH(loader->arena, &module->needed, auxiliary);
+        else
+            loader->problems.count = problems;
+    }
+}
+
 /* The roots and all that they need, breadth first. */
 static struct modules map_closure(struct loader *loader, struct modules roots)
 {
@@ -181,6 +195,7 @@ static struct modules map_closure(struct loader *loader, struct modules roots)
         if (!module->expanded) {
             module->expanded = true;
             map_needed(loader, module, module->binary->elf.needed);
+            map_auxiliary(loader, module);
             if (module == loader->program)
                 map_needed(loader, module, loader->options.added_needed);
         }
@@ -246,6 +261,8 @@ bool loader_start(struct loader *loader, const struct binary *program)
     }
     tls_end_startup(&loader->pool,
                     tls_tunables_parse(pairs_get(loader->options.env, "GLIBC_TUNABLES")));
+    if (loader->options.endless_tls)
+        loader->pool.size = loader->pool.align = loader->pool.optional_left = UINT64_MAX;
     loader_link(loader, scope, 0);
     loader->started = true;
     return !loader_failed_since(loader, 0);

@@ -59,6 +59,7 @@ struct loader_options {
     struct pairs env;   /* LD_LIBRARY_PATH, LD_PRELOAD, LD_BIND_NOW and GLIBC_TUNABLES count */
     uint64_t page_size; /* 0: 4096 */
     struct strings added_needed; /* as if the program needed these too */
+    bool endless_tls; /* every block gets a place, which shows all that would ask for one */
     /* Lets any library of the right name stand in for one that is off the search path, as it would
      * if the program had opened it first. */
     bool lenient;

@@ -132,6 +132,9 @@ static bool read_entry(struct elf_tables *tables, const Elf64_Dyn *entry, struct
     uint64_t value = entry->d_un.d_val;
 
     switch (entry->d_tag) {
+    case DT_AUXILIARY:
+    case DT_FILTER:
+        return elf_tables_string(tables, value, VEC_ADD(tables->arena, &file->auxiliary), err);
     case DT_NEEDED:
         if (file->needed.count == ELF_MOST_NEEDED)
             return error_set(err, ERR_INTEGRITY, "it needs over %d libraries", ELF_MOST_NEEDED);

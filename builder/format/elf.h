@@ -52,6 +52,7 @@ struct elf_file {
     uint16_t machine;
     const char *interpreter, *soname, *rpath, *runpath;
     struct strings needed;
+    struct strings auxiliary; /* loaded with it, if they exist */
     bool bind_now, symbolic, no_default_paths, no_dlopen, executable_stack;
     VEC(struct elf_segment) loads;
     struct elf_segment tls; /* memory_size is 0 without one */
@@ -80,7 +81,9 @@ const struct elf_version *elf_symbol_version(const struct elf_file *file,
 /* "aarch64", "32-bit x86". NULL for what is no CPU that runs Linux, such as a GPU. */
 const char *elf_machine_name(const struct elf_file *file);
 
-/* A copy of a program that also needs these libraries, after those that it needed before. Fails for
+/* A copy of a program that also needs this library, after those that it needed before. Fails for
  * one with no note header to spare, and for one with data attached, which may rely on its size. */
-MUST_CHECK bool elf_add_needed(struct span program, struct strings libraries, struct arena *arena,
+MUST_CHECK bool elf_add_needed(struct span program, const char *library, struct arena *arena,
                                struct span *out, struct error *err);
+/* A library with no code and no symbols, which has these files as its auxiliary ones. */
+struct span elf_make_stub(uint16_t machine, struct strings auxiliary, struct arena *arena);

@@ -1,5 +1,4 @@
-/* Adds DT_NEEDED entries to a program. Nothing that exists moves: longer copies of the dynamic
- * segment and its string table go in a new segment at the end, whose header replaces a note's. */
+/* Writing ELF: one more library for a program, and a library that only names others. */
 #include <elf.h>
 #include <string.h>
 
@@ -21,6 +20,11 @@ struct edit {
 static uint64_t round_up(uint64_t value, uint64_t unit)
 {
     return (value + unit - 1) / unit * unit;
+}
+
+static void add_tag(struct buffer *dynamic, int64_t tag, uint64_t value)
+{
+    buffer_add(dynamic, &(Elf64_Dyn){ tag, { value } }, sizeof(Elf64_Dyn));
 }
 
 /* An aligned copy, or NULL for what lies outside the file. */
@@ -95,16 +99,12 @@ static bool has_attachment(const struct edit *edit)
     return edit->program.size > end + 4 * KIB;
 }
 
-/* Loads must be listed by address, so the new one goes last. A program that was edited before
- * ends with its dynamic segment, and gives that header up instead of another note. */
+/* Loads must be listed by address, so the new one goes last. */
 static bool take_header(struct edit *edit, Elf64_Phdr load)
 {
-    const Elf64_Phdr *dynamic = last_segment(edit, PT_DYNAMIC);
-    Elf64_Phdr *spare = &edit->segments[edit->header.e_phnum - 1], *last = spare;
+    Elf64_Phdr *spare = last_segment(edit, PT_NOTE);
+    Elf64_Phdr *last = &edit->segments[edit->header.e_phnum - 1];
 
-    if (spare->p_type != PT_LOAD || spare->p_vaddr != dynamic->p_vaddr ||
-        spare->p_offset + spare->p_filesz != edit->program.size)
-        spare = last_segment(edit, PT_NOTE);
     if (!spare)
         return false;
     memmove(spare, spare + 1, (size_t)(last - spare) * sizeof *spare);
@@ -131,8 +131,10 @@ static void move_sections(struct edit *edit, const Elf64_Phdr *dynamic, uint64_t
     }
 }
 
-bool elf_add_needed(struct span program, struct strings libraries, struct arena *arena,
-                    struct span *out, struct error *err)
+/* Nothing that exists moves: longer copies of the dynamic segment and its string table go in a new
+ * segment at the end, whose header replaces a note's. */
+bool elf_add_needed(struct span program, const char *library, struct arena *arena, struct span *out,
+                    struct error *err)
 {
     AUTO_ARENA struct arena *scratch = arena_new();
     AUTO_BUFFER struct buffer strings = { 0 }, added = { 0 };
@@ -152,11 +154,9 @@ bool elf_add_needed(struct span program, struct strings libraries, struct arena 
     if (!old_strings)
         return error_set(err, ERR_INTEGRITY, "its string table lies outside the file");
     buffer_add(&strings, old_strings, table_size->d_un.d_val);
-    VEC_EACH (library, libraries) {
-        buffer_add(&added, &(Elf64_Dyn){ DT_NEEDED, { strings.size } }, sizeof(Elf64_Dyn));
-        buffer_add(&strings, *library, strlen(*library) + 1);
-    }
-    buffer_add(&added, &(Elf64_Dyn){ DT_NULL, { 0 } }, sizeof(Elf64_Dyn));
+    add_tag(&added, DT_NEEDED, strings.size);
+    buffer_add(&strings, library, strlen(library) + 1);
+    add_tag(&added, DT_NULL, 0);
 
     uint64_t offset = round_up(program.size, 16), kept = edit.dynamic_count * sizeof(Elf64_Dyn);
     uint64_t address = round_up(highest->p_vaddr + highest->p_memsz, PAGE) + offset % PAGE;
@@ -181,4 +181,53 @@ bool elf_add_needed(struct span program, struct strings libraries, struct arena 
     memcpy(result + offset + dynamic_size, strings.data, strings.size);
     *out = (struct span){ result, offset + size };
     return true;
+}
+
+struct span elf_make_stub(uint16_t machine, struct strings auxiliary, struct arena *arena)
+{
+    struct stub {
+        Elf64_Ehdr header;
+        Elf64_Phdr segments[3];
+        Elf64_Sym no_symbol;
+        uint32_t hash[4];
+    };
+    AUTO_BUFFER struct buffer strings = { 0 }, dynamic = { 0 }, file = { 0 };
+
+    buffer_add_char(&strings, '\0');
+    VEC_EACH (path, auxiliary) {
+        add_tag(&dynamic, DT_AUXILIARY, strings.size);
+        buffer_add(&strings, *path, strlen(*path) + 1);
+    }
+    while (strings.size % 8)
+        buffer_add_char(&strings, '\0');
+    add_tag(&dynamic, DT_HASH, offsetof(struct stub, hash));
+    add_tag(&dynamic, DT_SYMTAB, offsetof(struct stub, no_symbol));
+    add_tag(&dynamic, DT_SYMENT, sizeof(Elf64_Sym));
+    add_tag(&dynamic, DT_STRTAB, sizeof(struct stub));
+    add_tag(&dynamic, DT_STRSZ, strings.size);
+    add_tag(&dynamic, DT_NULL, 0);
+
+    uint64_t at = sizeof(struct stub) + strings.size, size = at + dynamic.size;
+    struct stub stub = {
+        .header = {
+            .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
+            .e_type = ET_DYN,
+            .e_machine = machine,
+            .e_version = EV_CURRENT,
+            .e_phoff = offsetof(struct stub, segments),
+            .e_ehsize = sizeof(Elf64_Ehdr),
+            .e_phentsize = sizeof(Elf64_Phdr),
+            .e_phnum = COUNT_OF(stub.segments),
+        },
+        .segments = {
+            { PT_LOAD, PF_R | PF_W, 0, 0, 0, size, size, PAGE },
+            { PT_DYNAMIC, PF_R | PF_W, at, at, at, dynamic.size, dynamic.size, 8 },
+            { PT_GNU_STACK, PF_R | PF_W, 0, 0, 0, 0, 0, 16 },
+        },
+        .hash = { 1, 1 }, /* one empty bucket, and one symbol */
+    };
+    buffer_add(&file, &stub, sizeof stub);
+    buffer_add(&file, strings.data, strings.size);
+    buffer_add(&file, dynamic.data, dynamic.size);
+    return (struct span){ buffer_copy(&file, arena), file.size };
 }

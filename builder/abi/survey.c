@@ -1,0 +1,144 @@
+#include "abi/survey.h"
+
+#include <string.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "fs/path.h"
+#include "pkg/ecosystem.h"
+
+#define LARGEST_RECORD (64 * MIB)
+
+/* A system goes by its shell, which tells it from a second architecture's libraries. */
+static const struct arch *detect_arch(struct catalog *catalog)
+{
+    const struct binary *shell = catalog_find(catalog, "/bin/sh");
+    bool arm = catalog_find(catalog, glibc_loader_path(&arch_aarch64)) != NULL;
+    bool intel = catalog_find(catalog, glibc_loader_path(&arch_x86_64)) != NULL;
+    long balance = 0;
+
+    if (arm != intel)
+        return arm ? &arch_aarch64 : &arch_x86_64;
+    if (shell && shell->elf.kind > ELF_KIND_FOREIGN)
+        return binary_is_for(shell, &arch_aarch64) ? &arch_aarch64 : &arch_x86_64;
+    VEC_EACH (binary, catalog->all)
+        balance += binary_is_for(*binary, &arch_aarch64) - binary_is_for(*binary, &arch_x86_64);
+    return balance >= 0 ? &arch_aarch64 : &arch_x86_64;
+}
+
+static void read_system_packages(struct survey *survey)
+{
+    struct tree root = survey->view.items[0].tree;
+    const struct ecosystem *ecosystem = ecosystem_detect(root);
+    struct error err;
+
+    if (!ecosystem)
+        return;
+    survey->ecosystem = ecosystem->name;
+    if (!ecosystem->map_files(root, survey->arena, &survey->system_packages, &err))
+        log_warn("findings will name no system packages: %s", err.text);
+}
+
+bool survey_open(struct survey *survey, struct error *err)
+{
+    struct catalog *catalog = &survey->catalog;
+    struct glibc *glibc = ARENA_NEW(survey->arena, struct glibc);
+
+    *catalog = (struct catalog){ .arena = survey->arena, .view = survey->view };
+    if (!catalog_scan(catalog, survey->jobs, err) ||
+        !catalog_add(catalog, survey->later_files, survey->jobs, err))
+        return false;
+    if (!survey->arch)
+        survey->arch = detect_arch(catalog);
+    if (glibc_find(catalog, survey->arch, glibc_loader_path(survey->arch), glibc))
+        survey->glibc = glibc;
+    survey->pythons = python_find_all(catalog, survey->arch, pairs_get(survey->env, "PYTHONPATH"));
+    read_system_packages(survey);
+    VEC_EACH (record, catalog->records)
+        if (text_ends(*record, ".json"))
+            strings_add_unique(survey->arena, &survey->conda_prefixes,
+                               path_dir(survey->arena, path_dir(survey->arena, *record)));
+    return true;
+}
+
+const struct python *survey_python_of(const struct survey *survey, const char *path)
+{
+    VEC_EACH (python, survey->pythons)
+        if (python_holds(python, path))
+            return python;
+    return NULL;
+}
+
+bool survey_is_packaged(const struct survey *survey, const char *path)
+{
+    VEC_EACH (prefix, survey->conda_prefixes)
+        if (path_under(path, *prefix) && !strstr(path, "/site-packages/"))
+            return true;
+    return map_get(&survey->system_packages, path) != NULL;
+}
+
+struct loader survey_loader(struct survey *survey, struct arena *arena)
+{
+    return (struct loader){
+        .arena = arena,
+        .catalog = &survey->catalog,
+        .glibc = survey->glibc,
+        .options = { .env = survey->env },
+    };
+}
+
+static void add_project_file(struct survey *survey, const char *base, const char *relative,
+                             const char *package, struct arena *scratch)
+{
+    const char *path = path_normalize(scratch, path_join(scratch, base, relative));
+    const struct binary *binary = map_get(&survey->catalog.by_path, path);
+
+    if (binary && binary->path)
+        map_put(survey->arena, &survey->project_packages, binary->path, package);
+}
+
+static void read_record(struct survey *survey, const char *path)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    AUTO_JSON json_t *conda = NULL;
+    struct span text = view_read(&survey->view, path, LARGEST_RECORD, scratch);
+    const char *folder = path_dir(scratch, path), *base = path_dir(scratch, folder);
+    struct error ignored;
+
+    if (text_ends(path, "/RECORD")) {
+        const char *name = path_leaf(folder);
+        struct strings lines = strings_split(scratch, text.data, "\r\n");
+
+        name = arena_copy(survey->arena, name, strcspn(name, "-"));
+        VEC_EACH (line, lines)
+            add_project_file(survey, base, arena_copy(scratch, *line, strcspn(*line, ",")), name,
+                             scratch);
+    } else if (text.data && json_parse(text, &conda, &ignored)) {
+        const char *name = arena_strdup(survey->arena, json_get_text(conda, "name"));
+        const json_t *files = json_object_get(conda, "files");
+
+        for (size_t i = 0; i < json_array_size(files); i++)
+            if (json_is_string(json_array_get(files, i)))
+                add_project_file(survey, base, json_string_value(json_array_get(files, i)), name,
+                                 scratch);
+    }
+}
+
+static const char *package_of(struct survey *survey, const char *path)
+{
+    const char *package = map_get(&survey->system_packages, path);
+
+    if (package)
+        return package;
+    VEC_EACH (record, survey->catalog.records)
+        read_record(survey, *record);
+    survey->catalog.records.count = 0;
+    return map_get(&survey->project_packages, path);
+}
+
+void survey_report(struct survey *survey, struct finding finding)
+{
+    if (finding.severity != SEVERITY_NONE && !finding.package)
+        finding.package = package_of(survey, finding.file);
+    findings_add(survey->arena, &survey->findings, finding);
+}

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "abi/finding.h"
+#include "abi/loader.h"
+#include "abi/python.h"
+
+/* What is in a tree, and what has been found wrong with it so far. */
+struct survey {
+    /* Set these, then call survey_open(). */
+    struct arena *arena;
+    struct view view;
+    const struct arch *arch; /* NULL: found from the tree */
+    struct pairs env;        /* what programs start with */
+    uint64_t page_size;      /* of the kernel; 0 when unknown */
+    unsigned jobs;
+    struct strings later_files; /* libraries and programs in the layers above the first */
+
+    struct catalog catalog;
+    const struct glibc *glibc; /* NULL for a tree without its loader */
+    struct pythons pythons;
+    const char *ecosystem;       /* "deb", "rpm" or NULL */
+    struct map system_packages;  /* path to name */
+    struct map project_packages; /* likewise for wheels and conda; read on first use */
+    struct strings conda_prefixes;
+    struct findings findings;
+};
+
+MUST_CHECK bool survey_open(struct survey *survey, struct error *err);
+
+/* Whether a distribution or conda put the file there. They ship plugins whose libraries are
+ * optional, and private libraries that only their own programs find. */
+bool survey_is_packaged(const struct survey *survey, const char *path);
+/* The first Python whose folders hold the path, or NULL. */
+const struct python *survey_python_of(const struct survey *survey, const char *path);
+/* A loader that is ready for loader_start(). */
+struct loader survey_loader(struct survey *survey, struct arena *arena);
+/* Adds a finding, with the package that owns its file. Its text must be in the survey's arena. */
+void survey_report(struct survey *survey, struct finding finding);
