@@ -351,18 +351,41 @@ const char *yaml_place(const struct yaml_node *node, struct arena *arena)
     return arena_printf(arena, "%s:%u:%u", node->file, node->line, node->column);
 }
 
+/* The escape for a character that YAML forbids, or takes for the end of a line. */
+static const struct pair *find_escape(const char *text)
+{
+    static const struct pair escapes[] = {
+        { "\"", "\\\"" },
+        { "\\", "\\\\" },
+        { "\n", "\\n" },
+        { "\xe2\x80\xa8", "\\u2028" },
+        { "\xe2\x80\xa9", "\\u2029" },
+        { "\xef\xbf\xbe", "\\ufffe" },
+        { "\xef\xbf\xbf", "\\uffff" },
+    };
+
+    for (size_t i = 0; i < COUNT_OF(escapes); i++) {
+        if (*text == *escapes[i].key && text_starts(text, escapes[i].key))
+            return &escapes[i];
+    }
+    return NULL;
+}
+
 void yaml_add_scalar(struct buffer *out, const char *text)
 {
     buffer_add_char(out, '"');
-    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++) {
-        if (*byte == '"' || *byte == '\\')
-            buffer_printf(out, "\\%c", *byte);
-        else if (*byte == '\n')
-            buffer_add_text(out, "\\n");
-        else if (*byte < ' ' || *byte == 0x7f)
-            buffer_printf(out, "\\x%02x", *byte);
+    while (*text) {
+        const unsigned char *bytes = (const unsigned char *)text;
+        const struct pair *escape = find_escape(text);
+        bool is_high_control = bytes[0] == 0xc2 && bytes[1] >= 0x80 && bytes[1] < 0xa0;
+
+        if (escape)
+            buffer_add_text(out, escape->value);
+        else if (is_high_control || bytes[0] < ' ' || bytes[0] == 0x7f)
+            buffer_printf(out, "\\x%02x", bytes[is_high_control]);
         else
-            buffer_add_char(out, (char)*byte);
+            buffer_add_char(out, *text);
+        text += escape ? strlen(escape->key) : 1U + is_high_control;
     }
     buffer_add_char(out, '"');
 }

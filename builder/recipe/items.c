@@ -354,10 +354,31 @@ const struct type source_type = {
     .size = sizeof(struct source),
 };
 
+static bool parse_mount_point(struct decoder *decoder, const char *text, void *slot,
+                              struct error *err)
+{
+    const char **path = slot;
+
+    if (!inner_path_type.parse(decoder, text, slot, err))
+        return false;
+    if (path_under(*path, "/proc") || path_under(*path, "/sys") || path_under(*path, "/dev"))
+        return error_set(err, ERR_RECIPE,
+                         "'%s' belongs to the sandbox\nChoose a path outside /proc, /sys and /dev. "
+                         "--device passes a device through.",
+                         *path);
+    return true;
+}
+
+const struct type mount_point_type = {
+    .parse = parse_mount_point,
+    .size = sizeof(const char *),
+    .schema = SCHEMA_STRING,
+};
+
 #define AT(member) offsetof(struct recipe_mount, member)
 static const struct field mount_fields[] = {
     { "name", &name_type, AT(name), FIELD_REQUIRED, "What --mount calls it" },
-    { "at", &inner_path_type, AT(at), FIELD_REQUIRED, "Where steps see it" },
+    { "at", &mount_point_type, AT(at), FIELD_REQUIRED, "Where steps see it" },
     { "writable", &bool_type, AT(writable), 0, "Whether steps may change it" },
     { 0 },
 };

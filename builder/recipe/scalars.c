@@ -135,6 +135,13 @@ static bool parse_url(struct decoder *decoder, const char *text, void *slot, str
                          text_starts(lower, "ppa:")
                              ? "Write https://ppa.launchpadcontent.net/OWNER/NAME/ubuntu."
                              : "Use http, https or file.");
+    /* "example.org/debian" is more likely an address that lacks its scheme than a folder. */
+    const char *first = arena_copy(arena, lower, strcspn(lower, "/"));
+    if (strchr(text, '/') && (text_ends(first, ".org") || text_ends(first, ".com") ||
+                              text_ends(first, ".net") || text_ends(first, ".io")))
+        return error_set(err, ERR_RECIPE,
+                         "this is neither an address nor clearly a path\n"
+                         "Start it with https:// or with ./");
     if (text_starts(lower, "file:"))
         text = text_percent_decode(arena, text + strlen("file:")).data;
     return give(slot, arena_printf(arena, "file://%s",
@@ -190,20 +197,35 @@ static bool parse_inside(struct decoder *decoder, const char *text, void *slot, 
 }
 const struct type inside_type = TEXT_TYPE(parse_inside);
 
-/* Nobody sees a space at the end of a line, yet after a backslash it changes the command. From the
- * first here-document on it may be data, and stays. */
+/* The word that ends the here-document which the line opens, or NULL. */
+static const char *here_document_end(const char *line, struct arena *arena)
+{
+    const char *word = strstr(line, "<<");
+
+    if (!word || word[2] == '<')
+        return NULL;
+    word += 2 + strspn(word + 2, "- \t'\"\\");
+    return strspn(word, LETTERS "_") > 0 ? arena_copy(arena, word, strspn(word, LETTERS DIGITS "_"))
+                                         : NULL;
+}
+
+/* Nobody sees a space at the end of a line, yet after a backslash it changes the command. Inside a
+ * here-document it is data, and stays. */
 static void add_script(struct buffer *out, const char *text)
 {
-    const char *here_document = strstr(text, "<<");
+    AUTO_ARENA struct arena *arena = arena_new();
+    const char *end = NULL;
 
     while (*text) {
         size_t size = strcspn(text, "\n");
+        const char *line = arena_copy(arena, text, size);
+        bool is_data = end && !text_equal(text_trim(arena, line), end);
         size_t kept = size;
 
-        if (!here_document || text <= here_document) {
-            while (kept > 0 && strchr(" \t\r", text[kept - 1]))
-                kept--;
-        }
+        while (!is_data && kept > 0 && strchr(" \t\r", text[kept - 1]))
+            kept--;
+        if (!is_data)
+            end = here_document_end(line, arena);
         buffer_add(out, text, kept);
         if (text[size] == '\n')
             buffer_add_char(out, text[size++]);
@@ -225,6 +247,8 @@ static bool decode_script(struct decoder *decoder, const struct yaml_node *node,
                give(slot, strings_join(decoder->arena, lines, "\n"));
     if (!decode_text(decoder, node, &text, err))
         return false;
+    if (text[strspn(text, " \t\n")] == '\0')
+        return decode_fail(decoder, node, err, "may not be empty");
     add_script(&script, text);
     return give(slot, buffer_copy(&script, decoder->arena));
 }

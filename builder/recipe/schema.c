@@ -260,7 +260,7 @@ static const struct field draft_fields[] = {
     { "workspace", &host_path_type, AT(recipe.workspace), 0, "The folder that steps see as /src" },
     { "sources", &source_type, AT(recipe.sources), FIELD_LIST,
       "What to unpack into the workspace" },
-    { "caches", &inner_path_type, AT(recipe.caches), FIELD_LIST, "Folders kept between runs" },
+    { "caches", &mount_point_type, AT(recipe.caches), FIELD_LIST, "Folders kept between runs" },
     { "mounts", &mount_type, AT(recipe.mounts), FIELD_LIST, "Places that --mount may bind" },
     { "steps", &step_type, AT(recipe.steps), FIELD_LIST, "What cloche run does" },
     { "known-failures", &known_failures_type, AT(recipe.known_failures), FIELD_LIST,
