@@ -7,10 +7,10 @@
 #define COMPILERS_TRIPLET "aarch64-linux-gnu"
 #define COMPILERS_BINUTILS "binutils"
 
-/* Notes of a twin that stands in for a package. The libraries that it needs have neither. */
-#define COMPILERS_NOTE_TOOL "tool"   /* "gcc-14" or COMPILERS_BINUTILS */
-#define COMPILERS_NOTE_EXACT "exact" /* "yes": built from the same source version as the image's   \
-                                      */
+/* Notes of a twin that stands in for a package. The libraries that it needs have neither. The tool
+ * is "gcc-14" or COMPILERS_BINUTILS, and exact is "yes" for the image's own source version. */
+#define COMPILERS_NOTE_TOOL "tool"
+#define COMPILERS_NOTE_EXACT "exact"
 
 /* In the sandbox: the twins' files, and the image with no stub mounted over its own programs. */
 #define COMPILERS_TWINS SANDBOX_PRIVATE "/compilers"
