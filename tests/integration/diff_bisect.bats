@@ -83,6 +83,8 @@ EOF
     run -0 --separate-stderr cloche bisect good.lock bad.lock --json
     assert_equal "$(jq -c '[.step, .changes, .culprits[].name]' <<<"$output")" '["test",30,"pkg17"]'
     (($(jq .trials <<<"$output") <= 10))
+    # shellcheck disable=SC2154 # set by run
+    [[ $stderr == *"do not install together"* ]]
     cmp cloche.lock bad.lock
     [[ ! -e work/built ]]
 
