@@ -133,7 +133,7 @@ static const char *random_version(uint32_t *seed, struct arena *arena)
     const char *epoch = pick(seed, STRINGS("", "", "", "0:", "1:"));
     const char *number = pick(seed, STRINGS("1", "1", "01", "2", "10"));
     const char *tail =
-        pick(seed, STRINGS("", "", ".0", "~", "~~", "~rc1", "+b1", "a", "A", ".", "-1-"));
+        pick(seed, STRINGS("", "", ".0", "~", "~~", "~rc1", "+b1", "a", "A", ".a", "-1-"));
     const char *revision = pick(seed, STRINGS("", "", "-1", "-1~bpo", "-1+deb12u1", "-10"));
 
     return arena_printf(arena, "%s%s%s%s%s", epoch, number, tail, revision,
