@@ -200,6 +200,7 @@ bool job_unpack_sources(struct job *job, const char *workspace, struct error *er
         if (is_current(job, tree, *folder))
             continue;
 
+        log_info("updating the sources in %s%s", workspace, (*folder)[1] ? *folder : "");
         bool updated = update_folder(job, tree, *folder, err);
         if (!tree_remove(tree, STAGING, updated ? err : &cleanup) || !updated)
             return false;

@@ -13,9 +13,6 @@
 #include "run/report.h"
 #include "run/secrets.h"
 
-/* From here up, a status says that a command was stopped, crashed or could not start: timeout(1)
- * gives 124, and a shell 126, 127, or 128 plus the signal. */
-enum { FIRST_ABNORMAL_STATUS = 124 };
 enum { TAIL_SIZE = 16 * 1024, LAST_LINES = 25 };
 
 struct step_run {
@@ -164,7 +161,7 @@ static const char *failure_reason(const struct step_run *run)
     int status = run->result.status;
     struct strings reasons = { 0 };
 
-    if (status >= FIRST_ABNORMAL_STATUS ||
+    if (!tally_status_is_ordinary(run->step->run, status) ||
         (status && !failed && (run->problem || !run->tally->counts[VERDICT_KNOWN])))
         strings_add(arena, &reasons, describe_status(arena, status));
     if (failed)

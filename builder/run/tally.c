@@ -34,6 +34,25 @@ bool tally_pattern_matches(const char *pattern, const char *id)
     return pattern[strspn(pattern, "*")] == '\0';
 }
 
+bool tally_status_is_ordinary(const char *command, int status)
+{
+    /* timeout(1) gives 124, and a shell 126, 127, or 128 plus the signal. */
+    enum { FIRST_ABNORMAL = 124, MAKE_FAILED = 2, BAZEL_BUILD_FAILED = 1 };
+    enum { PYTEST_INTERRUPTED = 2, PYTEST_BAD_USAGE = 4 };
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct strings words = strings_split(arena, command, " \t\n;&|()/");
+
+    if (status == MAKE_FAILED && strings_contain(words, "make"))
+        return true;
+    if (status >= PYTEST_INTERRUPTED && status <= PYTEST_BAD_USAGE &&
+        strings_contain(words, "pytest") && !strstr(command, "bazel"))
+        return false;
+    if (status == BAZEL_BUILD_FAILED &&
+        (strstr(command, "bazel test") || strstr(command, "bazelisk test")))
+        return false;
+    return status < FIRST_ABNORMAL;
+}
+
 void tally_begin(struct tally *tally)
 {
     tally->known =

@@ -44,5 +44,9 @@ MUST_CHECK bool tally_add(struct tally *tally, const struct test_case *test, str
 /* The "tests" object of a report. */
 json_t *tally_counts(const struct tally *tally);
 
+/* Whether a step's command may have ended with this status just because tests failed. It is not so
+ * after a crash, or when the runner says that it stopped early. */
+bool tally_status_is_ordinary(const char *command, int status);
+
 /* Only * and ? are wildcards: brackets are common in the names of parametrised tests. */
 bool tally_pattern_matches(const char *pattern, const char *id);

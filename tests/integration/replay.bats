@@ -248,3 +248,14 @@ EOF
     run -2 cloche replay project/cloche-out --out project/cloche-out
     assert_says "would replace the replay file"
 }
+
+@test "a replay file of format 1, as cloche 0.1.0 wrote it, is still read" {
+    cp "$PROJECT/tests/data/replay-format-1.tar.zst" replay.tar.zst
+    run -0 cloche diff replay.tar.zst replay.tar.zst
+
+    # Mirrors drop the sample's packages in time, so it gets today's.
+    forge 'cd workspace && cloche lock -q --update && cp cloche.lock ../recipe.lock'
+    run -1 cloche replay forged.tar.zst --allow other-image
+    assert_says "is reproduced, in step 'test' and with the same failing tests"
+    assert_equal "$(cases failed cloche-replay)" "sample::recorded-2-of-3-abc"
+}

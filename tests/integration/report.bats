@@ -36,7 +36,7 @@ in_browser() {
         echo "<script>const answer = JSON.stringify((() => { $1 })());"
         echo 'document.body.textContent = "ANSWER" + encodeURIComponent(answer) + "END";</script>'
     } >"$BATS_TEST_TMPDIR/page.html"
-    TMPDIR=/tmp chromium --headless --no-sandbox --disable-gpu --disable-background-networking \
+    TMPDIR=/tmp chromium --headless --no-sandbox --disable-gpu --no-proxy-server \
         --host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir="$BATS_TEST_TMPDIR/profile" \
         --dump-dom "file://$BATS_TEST_TMPDIR/page.html" 2>/dev/null |
         python3 -c 'import re, sys, urllib.parse

@@ -17,27 +17,14 @@ listing() {
     (cd "$1" && find . -name .cloche-sources -prune -o -printf '%p %y %l\n' -type f -perm -u+x -print | sort)
 }
 
-# Serves what dpkg-source built, and compares cloche's workspace with `dpkg-source -x`.
-assert_unpacks_like_dpkg() {
-    mkdir -p repo/pool repo/dists/test/main/source
-    mv cloche-demo_* repo/pool/
-    (cd repo && apt-ftparchive -qq sources pool) >repo/dists/test/main/source/Sources
-    publish_repo
-    { repo_entry && echo 'sources: [{source-package: cloche-demo}]'; } | small_recipe
-    dpkg-source -x repo/pool/*.dsc expected >/dev/null 2>&1
-    cloche exec --workspace got -- true
-    diff -r --no-dereference --exclude .cloche-sources expected got
-    assert_equal "$(listing got)" "$(listing expected)"
-}
-
 # debianize FORMAT VERSION
 debianize() {
     mkdir -p demo/debian/source
     echo "$1" >demo/debian/source/format
-    printf 'Source: cloche-demo\nMaintainer: Tests <tests@example.org>\n\nPackage: cloche-demo\nArchitecture: all\n' \
-        >demo/debian/control
-    printf 'cloche-demo (%s) unstable; urgency=low\n\n  * Test.\n\n -- Tests <tests@example.org>  %s\n' \
-        "$2" "$(date -R)" >demo/debian/changelog
+    printf 'Source: %s\nMaintainer: Tests <tests@example.org>\n\nPackage: demo\nArchitecture: all\n' \
+        "$PACKAGE" >demo/debian/control
+    printf '%s (%s) unstable; urgency=low\n\n  * Test.\n\n -- Tests <tests@example.org>  %s\n' \
+        "$PACKAGE" "$2" "$(date -R)" >demo/debian/changelog
     echo '#!/usr/bin/make -f' >demo/debian/rules
 }
 
@@ -52,15 +39,15 @@ upstream() {
     echo true >demo/script
     echo upstream >demo/debian/stale
     ln -s numbers demo/link
-    tar -czf cloche-demo_1.0.orig.tar.gz demo
+    tar -czf "$PACKAGE"_1.0.orig.tar.gz demo
 }
 
-@test "a 3.0 (quilt) source package unpacks as with dpkg-source" {
+make_quilt() {
     upstream
     rm -r demo/debian
     mkdir -p extra-2/src
     echo component >extra-2/src/file
-    tar -cJf cloche-demo_1.0.orig-extra.tar.xz extra-2
+    tar -cJf "$PACKAGE"_1.0.orig-extra.tar.xz extra-2
     mv extra-2 demo/extra
     debianize "3.0 (quilt)" 1.0-1
     cp -a demo edited
@@ -86,23 +73,39 @@ upstream() {
         '+seventy' ' 71' >demo/debian/patches/offset.diff
     printf '# a comment\ntopic/git.patch\n\noffset.diff -p1 # why\n' >demo/debian/patches/series
     dpkg-source -b demo >/dev/null
-    assert_unpacks_like_dpkg
-    grep -qx seventy got/numbers
 }
 
-@test "a 1.0 source package with a .diff.gz unpacks as with dpkg-source" {
+make_diff() {
     upstream
     debianize 1.0 1.0-1
     sed -i 's/^50$/middle/' demo/numbers
     dpkg-source -b demo >/dev/null 2>&1
-    assert_unpacks_like_dpkg
-    [[ -x got/debian/rules ]]
 }
 
-@test "a native source package unpacks as with dpkg-source" {
+make_native() {
     debianize "3.0 (native)" 1.0
     dpkg-source -b demo >/dev/null
-    assert_unpacks_like_dpkg
+}
+
+@test "source packages of every format unpack as with dpkg-source" {
+    mkdir -p repo/pool repo/dists/test/main/source expected
+    local kind
+    for kind in quilt diff native; do
+        PACKAGE=cloche-$kind
+        "make_$kind"
+        mv "$PACKAGE"_* repo/pool/
+        rm -r demo
+        dpkg-source -x repo/pool/"$PACKAGE"_*.dsc "expected/$kind" >/dev/null 2>&1
+        echo "  - {source-package: $PACKAGE, into: $kind}" >>sources.yaml
+    done
+    (cd repo && apt-ftparchive -qq sources pool) >repo/dists/test/main/source/Sources
+    publish_repo
+    { repo_entry && echo sources: && cat sources.yaml; } | small_recipe
+    cloche exec --workspace got -- true
+    diff -r --no-dereference --exclude .cloche-sources expected got
+    assert_equal "$(listing got)" "$(listing expected)"
+    grep -qx seventy got/quilt/numbers
+    grep -qx middle got/diff/numbers
 }
 
 @test "a new version updates the workspace, and every edit stays" {

@@ -45,7 +45,8 @@ static void dialects_are_read(void **state)
         { "<testsuite><testcase classname='c' name='n'><failure/><skipped/>"
           "<system-out>\033[1m &lt;out</system-out></testcase></testsuite>",
           "c::n failed [] [?[1m <out]\n" },
-        { "<?xml version='1.0' encoding='ISO-8859-1'?><testsuite><testcase name='\xe9'/></testsuite>",
+        { "<?xml version='1.0' encoding='ISO-8859-1'?><testsuite><testcase "
+          "name='\xe9'/></testsuite>",
           "::\xc3\xa9 passed [] []\n" },
     };
     struct error err;
@@ -111,6 +112,18 @@ static void patterns_have_two_wildcards(void **state)
     assert_false(tally_pattern_matches("*conv", "a::conv2"));
 }
 
+static void a_runner_that_stopped_early_is_told_from_failing_tests(void **state)
+{
+    (void)state;
+    assert_true(tally_status_is_ordinary("python3 -m pytest tests", 1));
+    assert_false(tally_status_is_ordinary("python3 -m pytest tests", 2));
+    assert_true(tally_status_is_ordinary("pip install pytest && make check", 2));
+    assert_true(tally_status_is_ordinary("bazel test //...", 3));
+    assert_false(tally_status_is_ordinary("bazel test --keep_going //...", 1));
+    assert_true(tally_status_is_ordinary("ctest", 8));
+    assert_false(tally_status_is_ordinary("./tests", 134));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -118,6 +131,7 @@ int main(void)
         SCRATCH_TEST(hostile_files_are_refused),
         SCRATCH_TEST(what_is_written_reads_back),
         cmocka_unit_test(patterns_have_two_wildcards),
+        cmocka_unit_test(a_runner_that_stopped_early_is_told_from_failing_tests),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
