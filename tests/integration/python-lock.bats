@@ -169,3 +169,24 @@ agrees_with_pip() {
     assert_says 401
     refute_says wr0ng
 }
+
+@test "an sdist is locked only where allowed, with its dependencies and what builds it" {
+    publish old-1.0.tar.gz setup.py= \
+        'src/old.egg-info/requires.txt=numpy\n\n[:python_version<"3"]\ngone\n\n[fast]\nturbo\n'
+    publish new-1.0.tar.gz 'pyproject.toml=[build-system]\nbuild-backend = "own"\n
+        requires = ["oldest-supported-numpy", "tool"]\n[project]\ndependencies = ["old[fast]"]'
+    for name in numpy-1.0 numpy-2.0 turbo-1.0 setuptools-50.0 wheel-1.0 tool-1.0; do
+        publish "$name-py3-none-any.whl"
+    done
+    recipe debian:12 "$(own_index)" "new, numpy<2" "build-from-source: [new]"
+    run -3 cloche lock
+    assert_says "old 1.0: no wheels at all" "add old to python.build-from-source"
+
+    recipe debian:12 "$(own_index)" "new, numpy<2" "build-from-source: [new, old]"
+    cloche lock -q
+    assert_equal "$(locked_versions)" \
+        "new 1.0 numpy 1.0 old 1.0 setuptools 50.0 tool 1.0 turbo 1.0 wheel 1.0"
+    assert_equal "$(awk '/use=build/ { print $2 }' cloche.lock | xargs)" "setuptools tool wheel"
+    grep "^sdist new .*builds-with=numpy-1.0-[^,]*,tool-1.0" cloche.lock
+    grep "^sdist old .*builds-with=numpy-1.0-[^,]*,setuptools-50" cloche.lock
+}

@@ -6,6 +6,11 @@
 #include "pkg/wheel/project_name.h"
 #include "pkg/wheel/resolver.h"
 
+/* A bare setup.py cannot say what it imports, so it gets those of these that the image has. Each of
+ * them gets only the ones before it, so that none waits for itself. */
+static const char *const usual_tools[] = { "setuptools-scm", "pbr",  "pytest-runner", "pkgconfig",
+                                           "cython",         "cffi", "pybind11",      "numpy" };
+
 struct locking {
     struct arena *arena;
     struct catalog catalog;
@@ -117,12 +122,12 @@ static bool list_build_requirements(const struct locking *locking, const struct 
     struct strings texts = { 0 };
 
     strings_extend(arena, &texts, release->sdist->build_requires);
-    /* A bare setup.py cannot say what it imports. These two are what it usually does. */
-    if (!release->sdist->declares_build && numpy)
-        strings_add(arena, &texts, "numpy");
-    if (!release->sdist->declares_build && !text_equal(name, "cython") &&
-        pairs_get(locking->installed, "cython"))
-        strings_add(arena, &texts, "cython");
+    for (size_t i = 0; i < COUNT_OF(usual_tools) && !release->sdist->declares_build; i++) {
+        if (text_equal(name, usual_tools[i]))
+            break;
+        if (pairs_get(locking->installed, usual_tools[i]))
+            strings_add(arena, &texts, usual_tools[i]);
+    }
     if (!metadata_parse_requirements(arena, texts, out, err)) {
         err->kind = ERR_RESOLVE;
         return false;

@@ -1,5 +1,7 @@
 #include "pkg/wheel/wishes.h"
 
+#include <string.h>
+
 #include "pkg/wheel/project_name.h"
 #include "pkg/wheel/requirements_file.h"
 
@@ -21,6 +23,12 @@ bool wishes_read(const struct python_section *python, const char *recipe_dir, st
                              python->where, *name);
         strings_add(arena, &wishes.may_build, project_name_normalize(arena, *name));
     }
+    VEC_EACH (text, python->packages)
+        if (**text && strchr("<>=!~", **text))
+            return error_set(err, ERR_RECIPE,
+                             "%s: python.packages: '%s' names no project\n"
+                             "In a [list], put quotes around a requirement that has a comma.",
+                             python->where, *text);
     VEC_EACH (text, python->packages)
         if (!requirements_file_add(*text, recipe_dir, "python.packages", arena, &wishes, &added,
                                    err))
