@@ -66,11 +66,10 @@ bool document_parse_manifest(struct span text, struct arena *arena, struct oci_m
 
 struct digest document_layers_digest(struct strings diff_ids)
 {
-    AUTO_HASHER struct hasher *hasher = hasher_new(HASH_SHA256);
+    AUTO_ARENA struct arena *arena = arena_new();
+    const char *list = strings_join(arena, diff_ids, " ");
 
-    VEC_EACH (diff_id, diff_ids)
-        hasher_add_field(hasher, *diff_id);
-    return hasher_digest(hasher);
+    return digest_of(list, strlen(list));
 }
 
 static const struct oci_claim *parse_claim(const json_t *labels, struct strings diff_ids,

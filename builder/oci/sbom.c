@@ -12,6 +12,7 @@
 #include "oci/provenance.h"
 #include "oci/reference.h"
 #include "pkg/wheel/project_name.h"
+#include "pkg/wheel/wheel_lock.h"
 
 static const char image_id[] = "SPDXRef-Image", unknown[] = "NOASSERTION";
 
@@ -134,7 +135,7 @@ static void add_entry(struct sbom *sbom, const struct lock_entry *entry)
 
     if (text_equal(entry->kind, "image"))
         relate(sbom, image_id, "DESCENDANT_OF", id);
-    else if (pairs_get(entry->notes, "builds"))
+    else if (pairs_get(entry->notes, WHEEL_NOTE_USE))
         relate(sbom, id, "BUILD_DEPENDENCY_OF", image_id);
     else
         relate(sbom, image_id, "CONTAINS", id);

@@ -289,10 +289,12 @@ bool session_refusal(struct session *session, const struct http_response *respon
                      struct error *err)
 {
     const char *registry = session->reference.registry;
+    AUTO_ARENA struct arena *arena = arena_new();
     AUTO_JSON json_t *body = NULL;
     struct error ignored;
 
-    http_refusal(response, err);
+    error_format(err, ERR_NETWORK, "%s: the server answered HTTP %d",
+                 url_redact(arena, response->url), response->status);
     if (response->body.size && json_parse(response->body, &body, &ignored)) {
         const json_t *first = json_array_get(json_object_get(body, "errors"), 0);
 
