@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <linux/seccomp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -20,6 +22,11 @@ struct link_name {
 static struct iovec remote(uint64_t address, size_t size)
 {
     return (struct iovec){ (void *)(uintptr_t)address, size };
+}
+
+bool call_is_waiting(const struct call *call)
+{
+    return ioctl(call->books->listener_fd, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id) == 0;
 }
 
 bool call_read(const struct call *call, uint64_t address, void *out, size_t size)
@@ -56,6 +63,8 @@ int64_t call_reply(const struct call *call, uint64_t address, const void *data, 
 {
     struct iovec ours = { (void *)data, size }, theirs = remote(address, size);
 
+    if (!call_is_waiting(call))
+        return -ESRCH;
     return process_vm_writev(call->tid, &ours, 1, &theirs, 1, 0) == (ssize_t)size ? result
                                                                                   : -EFAULT;
 }

@@ -46,10 +46,13 @@ struct call {
 
 typedef int64_t call_handler(struct call *call);
 
+/* False once the caller has been killed, after which its id may be another process's. */
+bool call_is_waiting(const struct call *call);
+
 /* The caller's memory. False for a bad address. */
 bool call_read(const struct call *call, uint64_t address, void *out, size_t size);
 bool call_read_text(const struct call *call, uint64_t address, char *out, size_t capacity);
-/* `result`, or -EFAULT. */
+/* `result`, or minus an errno. */
 int64_t call_reply(const struct call *call, uint64_t address, const void *data, size_t size,
                    int64_t result);
 

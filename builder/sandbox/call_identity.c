@@ -35,7 +35,7 @@ static int64_t become(const struct call *call, const struct identity *identity)
         return -ENOMEM;
     if (index == books->identities.count)
         VEC_PUSH(books->arena, &books->identities, *identity);
-    if (prlimit(call->tid, RLIMIT_LOCKS, NULL, &limit) < 0)
+    if (!call_is_waiting(call) || prlimit(call->tid, RLIMIT_LOCKS, NULL, &limit) < 0)
         return -errno;
     limit.rlim_cur = index;
     return prlimit(call->tid, RLIMIT_LOCKS, &limit, NULL) < 0 ? -errno : 0;

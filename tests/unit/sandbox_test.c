@@ -242,6 +242,8 @@ static void threads_run_sandboxes_side_by_side(void **state)
 {
     struct error err;
 
+    /* If the test is to be skipped, that must happen in this thread. */
+    sandboxed_spec(*state);
     ASSERT_OK(pool_run(4, 16, run_one_of_many, *state, &err));
 }
 

@@ -1,5 +1,7 @@
 #include "support/sandboxed.h"
 
+#include <sys/prctl.h>
+
 #include "fs/file.h"
 
 struct sandbox_spec sandboxed_spec(const struct scratch *scratch)
@@ -10,6 +12,9 @@ struct sandbox_spec sandboxed_spec(const struct scratch *scratch)
                                  .timeout_s = 120 };
     struct arena *arena = scratch->arena;
 
+    /* qemu gives its guests neither seccomp nor namespaces. */
+    if (prctl(PR_GET_SECCOMP) < 0)
+        skip();
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         if (file_is_dir(folders[i]))
             VEC_PUSH(arena, &spec.mounts, { .source = folders[i], .target = folders[i] });
