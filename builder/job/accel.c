@@ -106,10 +106,11 @@ static const char *describe_choice(struct choice choice, bool always, struct are
     if (!choice.inexact.count)
         return arena_printf(arena, "%sThey are of exactly the image's source versions.", start);
     if (always)
-        return arena_printf(arena,
-                            "%sThat of %s is of another source version than the image's, so what "
-                            "it builds may differ (accelerate: always).",
-                            start, inexact);
+        return arena_printf(
+            arena,
+            "%sThe one for %s is of another source version than the image's, so what "
+            "it builds may differ (accelerate: always).",
+            start, inexact);
     return arena_printf(arena,
                         "%s%s ran emulated, because its cross build is of another source version "
                         "than the image's. `accelerate: always` would use it.",
