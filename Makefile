@@ -35,6 +35,8 @@ TEST_TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools
 .SECONDARY:
 all: $(BUILD)/cloche
 
+-include scripts/install.mk
+
 $(BUILD)/cloche: $(BUILD)/obj/builder/cli/main.o $(BUILD)/libcloche.a $(BUILD)/generated/embedded.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
 

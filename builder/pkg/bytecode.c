@@ -23,8 +23,8 @@ static bool run_compiler(struct assembly *assembly, const char *interpreter, str
 
     VEC_EACH (source, sources)
         buffer_add(&names, *source, strlen(*source) + 1);
-    if (!emulated)
-        script_twins_mount(assembly, &spec, arena);
+    if (!emulated && !script_twins_mount(assembly, &spec, arena, err))
+        return false;
     VEC_PUSH(
         arena, &spec.mounts,
         { .content = embedded_find("pkg/assets/bytecode.py")->content, .target = SCRIPT_PATH });

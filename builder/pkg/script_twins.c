@@ -4,6 +4,9 @@
 
 #include "base/embedded.h"
 #include "base/text.h"
+#include "fs/file.h"
+#include "fs/path.h"
+#include "fs/place.h"
 
 /* Left out on purpose: uname, arch, bash (HOSTTYPE) and ldconfig, which tell their architecture. */
 static const struct pair programs_of[] = {
@@ -32,22 +35,40 @@ struct strings script_twins_programs(const char *package, struct arena *arena)
     return paths;
 }
 
-void script_twins_mount(const struct assembly *assembly, struct sandbox_spec *spec,
-                        struct arena *arena)
+/* A copy of the stub with a program's time, which scripts pass on: update-alternatives gives it to
+ * the links that it makes. */
+static bool stub_dated(const struct assembly *assembly, int64_t mtime, struct arena *arena,
+                       const char **out_path, struct error *err)
 {
-    struct span stub = embedded_find("programs/script-stub")->content;
+    const char *name = arena_printf(arena, "stub-%lld", (long long)mtime);
+    AUTO_TREE struct tree scratch = TREE_NONE;
 
+    *out_path = path_join(arena, assembly->scratch_path, name);
+    return file_exists(*out_path) ||
+           (tree_open(assembly->scratch_path, &scratch, err) &&
+            tree_write(scratch, name, embedded_find("programs/script-stub")->content, 0755, err) &&
+            place_set_time(scratch, name, mtime, err));
+}
+
+bool script_twins_mount(const struct assembly *assembly, struct sandbox_spec *spec,
+                        struct arena *arena, struct error *err)
+{
     if (!assembly->twins_path)
-        return;
+        return true;
     VEC_PUSH(arena, &spec->mounts, { .source = assembly->twins_path, .target = SCRIPT_TWINS_ROOT });
     VEC_PUSH(arena, &spec->mounts, { .source = spec->root, .target = SCRIPT_TWINS_IMAGE });
     VEC_EACH (program, assembly->twin_programs) {
         /* Where /usr is not merged, some are in /bin. */
         const char *path =
             tree_exists(assembly->root, *program) ? *program : text_after(*program, "/usr");
+        const char *stub;
         struct stat status;
 
-        if (tree_lstat(assembly->root, path, &status) && S_ISREG(status.st_mode))
-            VEC_PUSH(arena, &spec->mounts, { .content = stub, .target = path, .executable = true });
+        if (!tree_lstat(assembly->root, path, &status) || !S_ISREG(status.st_mode))
+            continue;
+        if (!stub_dated(assembly, status.st_mtime, arena, &stub, err))
+            return false;
+        VEC_PUSH(arena, &spec->mounts, { .source = stub, .target = path });
     }
+    return true;
 }

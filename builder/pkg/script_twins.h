@@ -14,5 +14,5 @@
 struct strings script_twins_programs(const char *package, struct arena *arena);
 
 /* Adds the mounts, for those of assembly->twin_programs that the image has by now. */
-void script_twins_mount(const struct assembly *assembly, struct sandbox_spec *spec,
-                        struct arena *arena);
+MUST_CHECK bool script_twins_mount(const struct assembly *assembly, struct sandbox_spec *spec,
+                                   struct arena *arena, struct error *err);

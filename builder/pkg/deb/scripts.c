@@ -38,10 +38,10 @@ bool deb_run_preinst(struct assembly *assembly, const struct deb_plan *plan,
 
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         pairs_set(arena, &spec.env, variables[i].key, variables[i].value);
-    script_twins_mount(assembly, &spec, arena);
     spec.argv = STRINGS(CONTROL_DIR "/preinst", "install");
     /* debconf looks for the package's templates beside the script. */
-    return dpkg_write_control_files(assembly->root, package, CONTROL_DIR "/", err) &&
+    return script_twins_mount(assembly, &spec, arena, err) &&
+           dpkg_write_control_files(assembly->root, package, CONTROL_DIR "/", err) &&
            assembly_run_in(assembly, &spec,
                            arena_printf(arena, "the preinst of %s", package->label), NULL, err) &&
            tree_remove(assembly->root, CONTROL_DIR, err);
@@ -79,10 +79,9 @@ static bool run_dpkg(struct assembly *assembly, struct strings arguments, bool f
     if (strings_contain(arguments, "--unpack")) {
         /* Nothing is mounted over the image's files, which dpkg may have to replace. */
         VEC_PUSH(arena, &spec.mounts, { .source = assembly->scratch_path, .target = DEBS_DIR });
-    } else {
-        script_twins_mount(assembly, &spec, arena);
-        if (!bytecode_defer(assembly, &spec, arena, err))
-            return false;
+    } else if (!script_twins_mount(assembly, &spec, arena, err) ||
+               !bytecode_defer(assembly, &spec, arena, err)) {
+        return false;
     }
     if (assembly_run_in(assembly, &spec, "dpkg", &output, err))
         return true;
