@@ -9,6 +9,20 @@ dnf_oracle() {
     /usr/bin/python3 "$PROJECT/tests/support/dnf_oracle.py" "$@"
 }
 
+# assert_hidden_as_by_dnf FOLDER [STREAM...]
+assert_hidden_as_by_dnf() {
+    local IFS=,
+    rpm_recipe 'unsigned: true' "$1" <<YAML
+assume-installed: [bash, centos-stream-release, coreutils, rpm]
+modules: [${*:2}]
+YAML
+    rm -f cloche.lock
+    cloche lock -v 2>log
+    sed -n 's/^module streams hide //p' log | sort -u >hidden
+    dnf_oracle "$1" hidden "${@:2}" | sort -u | diff - hidden
+    (($(wc -l <hidden) > 100))
+}
+
 @test "Stream 9 resolves to the packages that dnf chose" {
     need_data
     RPM_BASE=centos:stream9 rpm_recipe 'unsigned: true' "$DATA/rpm/stream9-baseos-x86_64" <<'YAML'
@@ -40,6 +54,22 @@ YAML
     assert_equal "$(awk 'NF > 3 || $3 > 1.1 * $2 || $3 < 0.9 * $2' verdicts)" ""
 }
 
+@test "Stream 9's module streams hide what they hide from dnf" {
+    need_data
+    local repo=$DATA/rpm/stream9-appstream-x86_64
+    assert_hidden_as_by_dnf "$repo"
+    assert_hidden_as_by_dnf "$repo" nodejs:18 postgresql:16 ruby:3.1 php:8.1 nginx:1.22
+    assert_hidden_as_by_dnf "$repo" nodejs:22 postgresql:15 ruby:3.3 mariadb:10.11 maven:3.8
+}
+
+@test "so do EL8's, which have defaults and require one another, over stand-in packages" {
+    need_data
+    export PLATFORM=platform:el8
+    dnf_oracle repo invent "$DATA/rpm/el8-modules.yaml"
+    assert_hidden_as_by_dnf "$PWD/repo"
+    assert_hidden_as_by_dnf "$PWD/repo" perl:5.24 postgresql:9.6
+}
+
 @test "a real group resolves as it does with dnf" {
     need_data
     RPM_BASE=centos:7 rpm_recipe 'unsigned: true' "$DATA/rpm/centos-7.2-x86_64" \
@@ -56,7 +86,7 @@ YAML
 packages: [gcc]
 YAML
     run -3 cloche lock
-    assert_says "cloche.yaml:8" gcc "nothing provides"
+    assert_says "cloche.yaml:8" gcc "needs libgcc >= 11.4.1"
 }
 
 @test "real zstd metadata and a real signed repomd.xml are read" {

@@ -29,6 +29,7 @@ YAML
     grep -q 6341AB2753D78A78A7C27BB124C6A8A7F4A80EB5 cloche.lock
     first=$(as_user cloche build --rebuild | tail -1)
     as_user cloche exec -- rpm -qa | sort | diff expected -
+    as_user cloche exec -- rpm --erase --justdb --nodeps tar
     as_user cloche export -o image.tar
 
     mkdir tree
@@ -36,7 +37,10 @@ YAML
     exported_rpm -qa | sort | diff expected -
     assert_equal "$(stat -c %u:%g tree/var/spool/mail)" "0:$(awk -F: '$1 == "mail" { print $3 }' tree/etc/group)"
     for file in tree/var/lib/rpm/*; do db_verify -q "$file"; done
-    exported_rpm -Va --nodeps --noscripts | sort -k3 | diff "$PROJECT/tests/peers/rpm_centos7.verify" -
+    # update-ca-trust makes these read-only, whereas their package lists them as 0644.
+    exported_rpm -Va --nodeps --noscripts | sort | diff - <(
+        printf '.M.......  g /etc/pki/ca-trust/extracted/%s\n' java/cacerts \
+            openssl/ca-bundle.trust.crt pem/{email,objsign,tls}-ca-bundle.pem)
 
     install -d -o $((CLOCHE_TEST_UID + 1)) other
     second=$(umask 077 && cd other && CLOCHE_TEST_UID=$((CLOCHE_TEST_UID + 1)) \

@@ -5,7 +5,7 @@ Usage: dnf_oracle.py REPOSITORY COMMAND [ARGUMENT...]
   draw COUNT BASE...   COUNT package names, drawn with a fixed seed, that dnf can install
   judge BASE...        for each line of stdin, "NAME PACKAGE...", prints the name, the size of dnf's
                        own answer, the size of the given one, and what dnf would add to that
-  visible [STREAM...]  the packages that module filtering leaves
+  hidden [STREAM...]   the packages that module filtering hides
   install WHAT...      dnf's answer
   invent MODULES.yaml  makes REPOSITORY: metadata for the packages that these modules list, and for
                        an ordinary package of each name
@@ -19,6 +19,7 @@ import tempfile
 
 import dnf
 import dnf.module.module_base
+import hawkey
 
 
 def without_missing_files(source, scratch):
@@ -90,10 +91,15 @@ def judge(base, *always):
         print(name, len(own), len(given), *sorted(added))
 
 
-def visible(base, *streams):
-    if streams:
+def hidden(base, *streams):
+    try:
         dnf.module.module_base.ModuleBase(base).enable(streams)
-    print(*sorted(label(package) for package in base.sack.query()), sep="\n")
+    except dnf.exceptions.MarkingErrors as errors:
+        # `dnf module enable` too only warns of default streams that are now ruled out.
+        if "problems with Defaults" not in str(errors) or errors.no_match_group_specs:
+            raise
+    everything = base.sack.query(flags=hawkey.IGNORE_MODULAR_EXCLUDES)
+    print(*sorted(str(package) for package in set(everything) - set(base.sack.query())), sep="\n")
 
 
 def install(base, *wanted):
@@ -124,7 +130,7 @@ def main(repository, command, *arguments):
     if command == "invent":
         return invent(repository, *arguments)
     with tempfile.TemporaryDirectory() as scratch:
-        questions = {"draw": draw, "judge": judge, "visible": visible, "install": install}
+        questions = {"draw": draw, "judge": judge, "hidden": hidden, "install": install}
         questions[command](open_base(repository, scratch), *arguments)
 
 

@@ -71,6 +71,29 @@ static void centos_7_on_aarch64_is_altarch_with_both_keys(void **state)
     assert_int_equal(recipes.items[1].repositories.items[0].keys.count, 1);
 }
 
+static void a_package_that_stream_dropped_is_sought_where_it_was_built(void **state)
+{
+    static const char path[] =
+        "9-stream/BaseOS/aarch64/os/Packages/libgomp-11.5.0-2.el9.aarch64.rpm";
+    struct arena *arena = ((struct scratch *)*state)->arena;
+    struct recipe_set recipes = load(*state, "centos:stream9", "");
+    struct pairs facts = { 0 };
+    struct addresses addresses = { 0 };
+    struct error err;
+
+    pairs_set(arena, &facts, "source", "gcc");
+    pairs_set(arena, &facts, "version", "1:11.5.0-2.el9");
+    pairs_set(arena, &facts, "arch", "aarch64");
+    ASSERT_OK(mirrors_locate(mirrors_new((struct pairs){ 0 }, false, arena),
+                             recipe_find_origin(&recipes.items[0], "centos-stream"), path, facts,
+                             arena, &addresses, &err));
+    assert_int_equal(addresses.count, 2);
+    assert_true(text_ends(addresses.items[0].url, path));
+    assert_string_equal(addresses.items[1].url,
+                        "https://kojihub.stream.centos.org/kojifiles/packages/gcc/11.5.0/2.el9/"
+                        "data/signed/8483c65d/aarch64/libgomp-11.5.0-2.el9.aarch64.rpm");
+}
+
 static void the_keys_have_their_published_fingerprints(void **state)
 {
     static const struct pair keys[] = {
@@ -113,6 +136,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(one_word_adds_each_optional_repository),
         SCRATCH_TEST(centos_7_on_aarch64_is_altarch_with_both_keys),
+        SCRATCH_TEST(a_package_that_stream_dropped_is_sought_where_it_was_built),
         SCRATCH_TEST(the_keys_have_their_published_fingerprints),
     };
 

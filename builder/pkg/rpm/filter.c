@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/log.h"
 #include "base/text.h"
 
 /* The release package says which streams fit, as base-module(platform:el8). */
@@ -70,8 +71,10 @@ bool rpm_filter_modules(struct rpm_catalog *catalog, struct rpm_modules *modules
     {
         Solvable *solvable = pool_id2solvable(pool, id);
 
-        if (is_hidden(catalog, modules, solvable))
-            repo_free_solvable(solvable->repo, id, 0);
+        if (!is_hidden(catalog, modules, solvable))
+            continue;
+        log_debug("module streams hide %s", rpm_catalog_label(solvable, catalog->arena));
+        repo_free_solvable(solvable->repo, id, 0);
     }
     return true;
 }
