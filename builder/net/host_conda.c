@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/host_environment.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "fs/file.h"
@@ -100,8 +101,7 @@ static void ask_program(struct search *search, const char *name, struct strings 
         return;
     strings_add(search->arena, &spec.argv, program);
     strings_extend(search->arena, &spec.argv, arguments);
-    for (char **variable = environ; *variable; variable++)
-        strings_add(search->arena, &spec.env, *variable);
+    spec.env = host_environment(search->arena);
     if (process_run(&spec, search->arena, &result, &ignored) && result.status == 0)
         read_condarc(search, result.output.data);
 }

@@ -134,6 +134,10 @@ static bool try_addresses(struct partial *partial, struct arena *arena, struct e
     }
     misses_report(&misses, download->label ? download->label : url_redact(arena, download->path),
                   arena, err);
+    if (err->errnum == ENOENT && download->origin && pairs_get(download->facts, "version"))
+        return error_hint(
+            err, "Give a mirror that has it with --mirror, or run `cloche lock --update %s`.",
+            pairs_get(download->facts, "name"));
     return false;
 }
 

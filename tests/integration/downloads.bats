@@ -54,7 +54,7 @@ requests() {
 @test "a missing file is not tried again" {
     rm "$APP"
     run -4 download
-    assert_says "download app 1+b1" "$SERVER_URL/pool/app_1" "HTTP 404"
+    assert_says "download app 1+b1" "$SERVER_URL/pool/app_1" "HTTP 404" "cloche lock --update app"
     assert_equal "$(requests 2)" "range="
 }
 
@@ -141,6 +141,24 @@ requests() {
     fault '*/app_*' '*' redirect "$SERVER_URL"
     run -4 download
     assert_says "redirects more than 10 times"
+}
+
+@test "https needs a known authority, and does not step down to http" {
+    need_program openssl
+    plain_url=$SERVER_URL
+    openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 \
+        -keyout tls.key -out tls.crt 2>/dev/null
+    cat tls.key tls.crt >tls.pem
+    serve repo tls.pem
+    bare_recipe app
+    run -4 download
+    assert_says certificate SSL_CERT_FILE
+
+    export SSL_CERT_FILE=$PWD/tls.crt
+    fault '*/app_*' 1 redirect "$plain_url"
+    run -4 download
+    assert_says "refused as less safe"
+    assert_downloads
 }
 
 @test "the config file names a mirror, and --mirror comes before it" {

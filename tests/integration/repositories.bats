@@ -156,7 +156,7 @@ assert_not_stored() {
     assert_locks "app 1 lib 1"
 
     rm etc/sources.list
-    echo "    options: {check-valid-until: false}" >>cloche.yaml
+    echo "    options: {check-valid-until: no}" >>cloche.yaml
     assert_locks "app 1 lib 1"
 }
 
@@ -169,6 +169,18 @@ assert_not_stored() {
 
     sed -i 's/packages: .*/packages: [app >= 2]/' cloche.yaml
     assert_locks "app 2"
+}
+
+@test "a priority outranks a newer version, and an unknown option is refused" {
+    REPO_SUITE=old publish_repo
+    make_deb lib 2
+    publish_repo
+    echo "  - {name: old, url: 'file://$PWD/repo', suite: old, key: key.asc, options: {prority: 900}}" >>cloche.yaml
+    run -2 cloche lock
+    assert_says "cloche.yaml:" "option 'prority'" "and priority"
+
+    sed -i 's/prority/priority/' cloche.yaml
+    assert_locks "app 1 lib 1"
 }
 
 @test "a component that the suite lacks is named" {
@@ -207,6 +219,28 @@ assert_not_stored() {
     cp dropped/* repo/pool
     cloche lock -q
     cmp cloche.lock expected.lock
+}
+
+@test "a base image's packages count as present, and are upgraded only where they must be" {
+    make_deb lib 2
+    make_deb recent 1 "Depends: lib (>= 2)"
+    make_deb rival 1 "Conflicts: lib"
+    publish_repo
+    mkdir -p image/{var/lib/dpkg/info,usr/bin}
+    cp /bin/true image/usr/bin/dpkg
+    printf '%s\n' "Package: lib" "Status: install ok installed" "Version: 0.5" "Architecture: all" \
+        >image/var/lib/dpkg/status
+    tar -C image -cf image.tar .
+    on_image() {
+        bare_recipe "$1"
+        sed -i 's|^base: .*|base: {image: ./image.tar, preset: debian:12}|' cloche.yaml
+        rm -f cloche.lock
+        cloche lock -q && awk '$1 == "deb" { print $2, $3 }' cloche.lock | xargs
+    }
+    assert_equal "$(on_image app)" "app 1"
+    assert_equal "$(on_image recent)" "lib 2 recent 1"
+    run -3 on_image rival
+    assert_says "rival 1 conflicts with the base image's lib 0.5"
 }
 
 @test "a source package is locked file by file, under its own name or a binary's" {

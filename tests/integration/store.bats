@@ -140,3 +140,8 @@ add_slot() {
     done
     for number in {1..8}; do cmp "$number.lock" expected.lock; done
 }
+
+@test "an emulator that is not static is refused by name" {
+    CLOCHE_QEMU=/bin/bash run cloche doctor
+    assert_says "CLOCHE_QEMU names '/bin/bash', which is not a static program"
+}

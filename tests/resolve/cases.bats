@@ -77,7 +77,7 @@ run_case() {
         elif [[ $line != \#* ]]; then
             body+=${body:+$'\n'}$line
         fi
-    done 5< <(cat "$1" && echo ==)
+    done 5< <(cat "$1" && echo '==')
 }
 
 @test "every case resolves as written" {

@@ -84,19 +84,19 @@ publish_repo() {
     sign_release "repo/dists/$suite" "Suite: $suite" "$@"
 }
 
-# serve FOLDER: sets SERVER_URL and SERVER_STATE. The server ends with the test. See
-# faulty_server.py for what $SERVER_STATE/faults and $SERVER_STATE/log hold.
+# serve FOLDER [PEM]: sets SERVER_URL and SERVER_STATE. With a certificate and its key, it speaks
+# https. The server ends with the test. faulty_server.py describes its files.
 serve() {
     SERVER_STATE=$(mktemp -d "$BATS_TEST_TMPDIR/server-XXXXXX")
     touch "$SERVER_STATE"/{faults,log}
     python3 "$PROJECT/tests/support/faulty_server.py" "$(realpath "$1")" "$SERVER_STATE" $$ \
-        </dev/null &>"$SERVER_STATE/errors" 3>&- 4>&- &
+        "${@:2}" </dev/null &>"$SERVER_STATE/errors" 3>&- 4>&- &
     disown
     until [[ -s $SERVER_STATE/port ]]; do
         kill -0 $! || fail "the server ended: $(cat "$SERVER_STATE/errors")"
         sleep 0.02
     done
-    SERVER_URL=http://127.0.0.1:$(cat "$SERVER_STATE/port")
+    SERVER_URL=http${2:+s}://127.0.0.1:$(cat "$SERVER_STATE/port")
 }
 
 # fault PATTERN TIMES ACTION [ARGUMENT]

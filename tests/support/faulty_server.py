@@ -1,6 +1,6 @@
 """Serves a folder on loopback, and misbehaves on request.
 
-Usage: faulty_server.py FOLDER STATE OWNER_PID
+Usage: faulty_server.py FOLDER STATE OWNER_PID [CERTIFICATE_AND_KEY]
 
 Writes its port to STATE/port and each request to STATE/log, as "PATH range=... auth=...". It ends
 when the owner does. STATE/faults is read at each request. A line of it is
@@ -25,6 +25,7 @@ import hashlib
 import http.server
 import os
 import pathlib
+import ssl
 import sys
 import threading
 import time
@@ -113,6 +114,10 @@ class Server(http.server.ThreadingHTTPServer):
 
 
 server = Server(("127.0.0.1", 0), Handler)
+if len(sys.argv) > 4:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(sys.argv[4])
+    server.socket = context.wrap_socket(server.socket, server_side=True)
 threading.Thread(target=server.serve_forever, daemon=True).start()
 (STATE / "port").write_text(f"{server.server_port}\n")
 while os.path.exists(f"/proc/{OWNER}"):

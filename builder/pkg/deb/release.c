@@ -9,8 +9,8 @@
 #include "format/deb822.h"
 #include "fs/file.h"
 #include "fs/path.h"
-#include "net/signature.h"
 #include "net/url.h"
+#include "recipe/scalars.h"
 
 #define LARGEST_RELEASE (32 * MIB)
 enum { USUAL_PRIORITY = 500, UPGRADES_ONLY_PRIORITY = 100, NOT_AUTOMATIC_PRIORITY = 1 };
@@ -42,22 +42,12 @@ static bool get(const struct deb_release *release, struct fetcher *fetcher, cons
             file_read(out->document.file, LARGEST_RELEASE, arena, &out->content, NULL, err));
 }
 
-static bool option_is(const struct repository *repository, const char *name, const char *value)
-{
-    return text_equal(pairs_get(repository->options, name), value);
-}
-
 static bool authenticate(struct deb_release *release, const struct release_files *files,
                          struct arena *arena, struct span *out_text, struct error *err)
 {
     const struct repository *repository = release->repository;
     AUTO_KEYRING struct keyring keyring = { 0 };
-    struct signature_policy policy = {
-        .allow_sha1 = option_is(repository, "allow-sha1", "true"),
-        /* A snapshot was signed with the keys of its time. */
-        .allow_expired_keys =
-            option_is(repository, "allow-expired-keys", "true") || repository->origin.snapshot,
-    };
+    struct signature_policy policy = release->options.signatures;
 
     if (repository->is_unsigned) {
         *out_text = signature_strip(files->text.content, arena);
@@ -100,8 +90,8 @@ static bool check_dates(const struct deb_release *release, struct fetcher *fetch
     const char *valid_until = deb822_get(stanza, "Valid-Until", arena);
     int64_t now = time(NULL);
 
-    if (repository->origin.snapshot || repository->is_unsigned ||
-        option_is(repository, "check-valid-until", "false") || !fetcher_checks_dates(fetcher, url))
+    if (repository->origin.snapshot || repository->is_unsigned || !release->options.check_dates ||
+        !fetcher_checks_dates(fetcher, url))
         return true;
     if (release->date > now + CLOCK_TOLERANCE_S)
         return error_set(err, ERR_INTEGRITY,
@@ -136,7 +126,7 @@ static bool read_fields(struct deb_release *release, struct span stanza, struct 
     release->by_hash = says_yes(stanza, "Acquire-By-Hash", arena);
     release->separate_all = strings_contain(architectures, "all") &&
                             !deb822_get(stanza, "No-Support-for-Architecture-all", arena);
-    if (says_yes(stanza, "NotAutomatic", arena))
+    if (release->options.priority == 0 && says_yes(stanza, "NotAutomatic", arena))
         release->priority = says_yes(stanza, "ButAutomaticUpgrades", arena)
                                 ? UPGRADES_ONLY_PRIORITY
                                 : NOT_AUTOMATIC_PRIORITY;
@@ -184,17 +174,45 @@ static bool report_absence(const struct deb_release *release, struct fetcher *fe
                       release->suite);
 }
 
-static bool apply_priority(struct deb_release *release, struct error *err)
+static bool read_option(struct deb_options *options, struct pair option, struct arena *arena,
+                        struct error *err)
 {
-    const char *text = pairs_get(release->repository->options, "priority");
-    uint64_t priority;
+    struct decoder decoder = { .arena = arena };
 
-    if (!text)
-        return true;
-    if (!text_to_unsigned(text, 10, &priority) || priority > INT16_MAX)
-        return error_set(err, ERR_RECIPE, "the priority of '%s' must be a number from 0 to %d",
-                         release->repository->origin.name, INT16_MAX);
-    release->priority = (int)priority;
+    if (text_equal(option.key, "check-valid-until"))
+        return bool_type.parse(&decoder, option.value, &options->check_dates, err);
+    if (text_equal(option.key, "allow-sha1"))
+        return bool_type.parse(&decoder, option.value, &options->signatures.allow_sha1, err);
+    if (text_equal(option.key, "allow-expired-keys"))
+        return bool_type.parse(&decoder, option.value, &options->signatures.allow_expired_keys,
+                               err);
+    if (!text_equal(option.key, "priority"))
+        return error_set(err, ERR_RECIPE,
+                         "an apt repository takes only allow-expired-keys, allow-sha1, "
+                         "check-valid-until and priority");
+
+    uint64_t priority;
+    if (!text_to_unsigned(option.value, 10, &priority) || priority == 0 || priority > INT16_MAX)
+        return error_set(err, ERR_RECIPE, "expected a number from 1 to %d", INT16_MAX);
+    options->priority = (int)priority;
+    return true;
+}
+
+static bool read_options(struct deb_release *release, struct arena *arena, struct error *err)
+{
+    const struct repository *repository = release->repository;
+
+    release->options = (struct deb_options){
+        .check_dates = true,
+        /* A snapshot was signed with the keys of its time. */
+        .signatures.allow_expired_keys = repository->origin.snapshot != NULL,
+    };
+    VEC_EACH (option, repository->options)
+        if (!read_option(&release->options, *option, arena, err))
+            return error_wrap(err, "%s: option '%s'",
+                              repository->where ? repository->where : repository->origin.name,
+                              option->key);
+    release->priority = release->options.priority ? release->options.priority : USUAL_PRIORITY;
     return true;
 }
 
@@ -206,7 +224,6 @@ bool deb_release_fetch(struct deb_release *release, struct fetcher *fetcher, str
     struct release_files files = { 0 };
 
     release->is_flat = text_ends(release->suite, "/") || text_equal(release->suite, ".");
-    release->priority = USUAL_PRIORITY;
     if (!release->is_flat)
         release->folder = arena_printf(arena, "dists/%s/", release->suite);
     else if (text_equal(place_in_archive, ".") || text_equal(place_in_archive, "/"))
@@ -214,19 +231,19 @@ bool deb_release_fetch(struct deb_release *release, struct fetcher *fetcher, str
     else
         release->folder = arena_printf(arena, "%s/", place_in_archive);
 
-    if (!get(release, fetcher, "InRelease", arena, &files.text, err))
+    if (!read_options(release, arena, err) ||
+        !get(release, fetcher, "InRelease", arena, &files.text, err))
         return false;
     files.clearsigned = files.text.document.found;
     if (!files.clearsigned && !get(release, fetcher, "Release", arena, &files.text, err))
         return false;
     if (!files.text.document.found)
-        return repository->is_unsigned ? apply_priority(release, err)
-                                       : report_absence(release, fetcher, arena, err);
+        return repository->is_unsigned || report_absence(release, fetcher, arena, err);
     if (!files.clearsigned && !repository->is_unsigned &&
         !get(release, fetcher, "Release.gpg", arena, &files.signature, err))
         return false;
     if (believe(release, fetcher, &files, arena, err))
-        return apply_priority(release, err);
+        return true;
 
     if (err->kind == ERR_INTEGRITY) {
         fetch_forget(fetcher, &files.text.request, &files.text.document);

@@ -1,13 +1,21 @@
 #pragma once
 
-#include "base/map.h"
+#include "net/signature.h"
 #include "recipe/recipe.h"
 #include "store/fetch.h"
+
+/* A repository's `options`. */
+struct deb_options {
+    int priority; /* 0 when it is not given */
+    bool check_dates;
+    struct signature_policy signatures;
+};
 
 /* The Release file of one suite of an apt repository, with its signature and dates checked. */
 struct deb_release {
     const struct repository *repository;
     const char *suite;
+    struct deb_options options;
     const char *folder; /* "dists/jammy/"; "" for a flat repository at the top */
     bool is_flat;
     bool found; /* an unsigned repository may have no Release file */

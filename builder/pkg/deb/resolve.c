@@ -123,11 +123,8 @@ static bool add_dropped(struct resolution *resolution, struct error *err)
 
 static bool report_lost(const struct resolution *resolution, const char *name, struct error *err)
 {
-    return error_set(err, ERR_NETWORK,
-                     "%s %s is locked, but has left its repository: %s\n"
-                     "Run `cloche lock --update %s` to move on from it.",
-                     name, locked_entry(resolution, name)->version,
-                     pairs_get(resolution->lost, name), name);
+    return error_set(err, ERR_NETWORK, "%s %s is locked, but has left its repository: %s", name,
+                     locked_entry(resolution, name)->version, pairs_get(resolution->lost, name));
 }
 
 static bool make_entry(struct resolution *resolution, const struct solver_choice *choice,
