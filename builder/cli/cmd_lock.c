@@ -57,6 +57,7 @@ static bool run(struct job *job, struct args *args, struct error *err)
         .dry_run = args_value(args, "check") != NULL,
     };
     struct lock_outcome outcome;
+    const char *stale = NULL;
 
     if (request.names.count > 0 && !request.update)
         return error_set(err, ERR_USAGE, "names go with --update: cloche lock --update %s",
@@ -66,6 +67,10 @@ static bool run(struct job *job, struct args *args, struct error *err)
     if (!job_relock(job, &request, &outcome, err))
         return false;
     show(job, &request, &outcome);
+    if (request.dry_run && !job_check_lock(job, &stale, err))
+        return false;
+    if (stale)
+        return error_set(err, ERR_FAILED, "%s\nRun 'cloche lock'.", stale);
     if (request.dry_run && lock_changes_any(&outcome.changes))
         return error_set(err, ERR_FAILED, "an update would change %s", job->recipes->lock_path);
     return true;

@@ -175,7 +175,8 @@ void reference_print_completion(struct arena *arena)
         strings_add(arena, &table,
                     arena_printf(arena, "[%s]='%s'", (*command)->name,
                                  option_words((*command)->options, arena)));
-    script = text_replace(arena, script, "[@COMMANDS@]=", strings_join(arena, table, "\n        "));
+    script =
+        text_replace(arena, script, "[@COMMANDS@]=''", strings_join(arena, table, "\n        "));
     script = text_replace(arena, script, "@OPTIONS@", option_words(common_options, arena));
     script = text_replace(arena, script, "@PRESETS@",
                           strings_join(arena, recipe_preset_names(arena), " "));

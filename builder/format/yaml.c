@@ -76,6 +76,16 @@ static bool explain_syntax(const struct loader *loader, struct error *err)
     if (is_indented_with_tab(loader->text, parser->problem_mark.line))
         return fail_at(loader, parser->problem_mark,
                        "this line is indented with a tab\nYAML allows only spaces there.", err);
+    const char *odd_space = memmem(loader->text.data, loader->text.size, "\u00a0", 2);
+    if (odd_space) {
+        yaml_mark_t mark = mark_of_offset(loader->text, (size_t)(odd_space - loader->text.data));
+
+        if (parser->problem_mark.line - mark.line <= 1)
+            return fail_at(loader, mark,
+                           "this is a no-break space, as in text copied from a web page\n"
+                           "Type a plain space in its place.",
+                           err);
+    }
     if (parser->context)
         problem = arena_printf(loader->arena, "%s, %s that starts on line %zu", problem,
                                parser->context, parser->context_mark.line + 1);
@@ -148,7 +158,7 @@ static bool load_scalar(struct loader *loader, struct yaml_node *node, struct er
 static bool load_child(struct loader *loader, unsigned depth, struct value *parent,
                        const struct yaml_node **out, struct error *err)
 {
-    struct value child;
+    struct value child = { 0 };
 
     if (!load_value(loader, depth + 1, &child, err))
         return false;

@@ -14,11 +14,6 @@ struct group {
     VEC(struct lock_change) changes;
 };
 
-static const struct lock_entry *entry_of(const struct lock_change *change)
-{
-    return change->after ? change->after : change->before;
-}
-
 static size_t depth_of(const struct lock_entry *entry, const struct lock_target *target)
 {
     struct lock_entries entries = lock_entries_of(target, entry->section);
@@ -70,7 +65,7 @@ static struct lock lock_of_section(const struct lock_section *section, struct ar
 static void add_to_group(const struct blend *blend, const struct lock_change *change,
                          struct map *groups, struct arena *arena)
 {
-    const struct lock_entry *entry = entry_of(change);
+    const struct lock_entry *entry = change->entry;
     const char *name =
         arena_printf(arena, "%s %s", entry->section, entry->source ? entry->source : entry->name);
     size_t depth = depth_of(entry, change->after ? blend->after : blend->before);
@@ -137,7 +132,7 @@ static struct lock_section apply_to_section(const struct blend *blend, size_t in
     for (size_t i = 0; i < blend->changes.count; i++) {
         const struct lock_change *change = &blend->changes.items[i];
 
-        if (!text_equal(entry_of(change)->section, before->name))
+        if (!text_equal(change->entry->section, before->name))
             continue;
         whole = whole && applied[i];
         if (applied[i] && change->after)

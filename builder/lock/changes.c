@@ -33,7 +33,7 @@ static void note_change(struct comparison *comparison, const struct lock_entry *
 
     if (!change) {
         change = ARENA_NEW(arena, struct lock_change);
-        *change = (struct lock_change){ .before = before, .after = after };
+        *change = (struct lock_change){ .before = before, .after = after, .entry = entry };
         map_put(arena, &comparison->found, key, change);
     }
     strings_add_unique(arena, &change->targets, target);
@@ -134,7 +134,7 @@ const char *lock_change_describe(const struct lock_change *change, struct arena 
     const struct lock_entry *after = change->after;
 
     if (!before || !after) {
-        const struct lock_entry *entry = after ? after : before;
+        const struct lock_entry *entry = change->entry;
 
         return arena_printf(arena, "%c %s %s %s %s", after ? '+' : '-', entry->kind, entry->name,
                             or_dash(entry->version), or_dash(entry->arch));
@@ -182,7 +182,7 @@ json_t *lock_entry_json(const struct lock_entry *entry)
 
 json_t *lock_change_json(const struct lock_change *change)
 {
-    const struct lock_entry *entry = change->after ? change->after : change->before;
+    const struct lock_entry *entry = change->entry;
     json_t *object = json_object();
     json_t *targets = json_array();
     const char *what = change->before ? "changed" : "added";

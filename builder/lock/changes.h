@@ -6,6 +6,7 @@
 /* One input that two locks disagree on. */
 struct lock_change {
     const struct lock_entry *before, *after; /* one is NULL for an addition or a removal */
+    const struct lock_entry *entry;          /* `after`, or else `before` */
     struct strings targets;
 };
 

@@ -31,11 +31,14 @@ struct strings selector_match(const char *selector, struct strings all, struct a
     bool *matches = arena_array(scratch, all.count + 1, sizeof *matches);
     struct strings matched = { 0 };
 
+    if (alternatives.count > all.count)
+        return matched;
     VEC_EACH (alternative, alternatives) {
         struct strings parts = strings_split(scratch, *alternative, ",");
         bool is_name = strings_contain(all, *alternative);
         bool matches_any = false;
 
+        strings_sort(&parts);
         for (size_t i = 0; i < all.count; i++) {
             if (is_name ? text_equal(all.items[i], *alternative) : has_parts(all.items[i], parts))
                 matches[i] = matches_any = true;
@@ -91,7 +94,8 @@ const char *selector_format(struct strings chosen, struct strings all, struct ar
             if (has_part(*name, *arch))
                 strings_add(arena, &group, *name);
         }
-        strings_add(arena, &alternatives, describe_group(*arch, group, all, arena));
+        if (group.count > 0)
+            strings_add(arena, &alternatives, describe_group(*arch, group, all, arena));
     }
     return strings_join(arena, alternatives, "|");
 }

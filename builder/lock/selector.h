@@ -7,5 +7,5 @@
 
 /* `chosen` is a subset of `all`, and both are sorted. */
 const char *selector_format(struct strings chosen, struct strings all, struct arena *arena);
-/* Keeps the order of `all`. Empty when some alternative matches nothing. */
+/* Keeps the order of `all`. Empty when an alternative matches nothing, or they outnumber `all`. */
 struct strings selector_match(const char *selector, struct strings all, struct arena *arena);

@@ -125,13 +125,14 @@ static bool parse_key(struct decoder *decoder, const char *text, void *slot, str
 {
     struct signing_key *key = slot;
     const char *name = text_trim(decoder->arena, text);
-    const char *built_in = decoder->dir ? text_after(name, "preset:") : name;
+    const char *prefixed = text_after(name, "preset:");
+    const char *built_in = prefixed ? prefixed : name;
 
     if (text_starts(name, "-----BEGIN PGP")) {
         *key = (struct signing_key){ "the key in the recipe", span_of(text) };
         return true;
     }
-    if (built_in) {
+    if (prefixed || !decoder->dir) {
         const struct embedded *file =
             embedded_find(arena_printf(decoder->arena, "rootfs/keys/%s", built_in));
 

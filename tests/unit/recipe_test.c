@@ -23,6 +23,7 @@ static struct recipe_set load(const struct scratch *scratch, const char *text)
     struct error err;
 
     ASSERT_OK(recipe_load(put(scratch, "app/cloche.yaml", text), scratch->arena, &set, &err));
+    REQUIRE(set.items);
     return set;
 }
 

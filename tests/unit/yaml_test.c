@@ -53,6 +53,7 @@ static void mistakes_are_named_with_their_place(void **state)
         { "a: >= 3\n", "Quote text that starts with" },
         { "a: echo b: c\n", "quote text that holds ': '" },
         { "a: [1, 2\nb: 3\n", "that starts on line 1" },
+        { "a:\u00a01\nb: 2\n", "t.yaml:1:3: this is a no-break space" },
         { "a: {<<: x}\n", "'<<' merges a map" },
         { "[a]: b\n", "a key must be text" },
     };

@@ -4,7 +4,7 @@
 _cloche() {
     # An option that takes a value ends in "=".
     local -A options_of=(
-        [@COMMANDS@]=
+        [@COMMANDS@]=''
     )
     local options='@OPTIONS@'
     local command='' pending='' choices='' word words
