@@ -30,7 +30,7 @@ SPEC
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     rpm_key good
-    RPM_ARCH=$HOST_ARCH rpm_stand_in /
+    RPM_ARCH=$HOST_ARCH rpm_stand_in "${CLOCHE_TEST_RPM_TREE:-/}"
     make_scripted_packages
     rpm_index
     rpm_sign_index good
@@ -69,7 +69,8 @@ assert_scripts_ran() {
     grep -Eq '^drwxrwxr-x.* 0/12 .*var/mail/?$' listing
     grep -A1 -E '^-rwxr-sr-x.* 0/900 .*usr/bin/privileged$' listing | grep -q 'x: 20 security.capability'
     grep -q 'var/run -> ../run$' listing
-    assert_equal "$(grep -o 'rpmdb.sqlite.*' listing)" rpmdb.sqlite
+    [[ ${CLOCHE_TEST_RPM_BACKEND:-} == bdb ]] ||
+        assert_equal "$(grep -o 'rpmdb.sqlite.*' listing)" rpmdb.sqlite
 }
 
 @test "a stand-in aarch64 system assembles under emulation, twice to one digest" {
@@ -122,12 +123,15 @@ YAML
     assert_says "garbled 1-1" "cpio compressed with xz"
 }
 
-@test "a package altered after locking is refused by name" {
+@test "an altered package is refused by name, whether or not the lock has its new hash" {
     rpm_package altered 1 </dev/null
     lock <<<'packages: [altered]'
     sed -i 's/A test package/A fake package/' repo/altered-1.noarch.rpm
     run -5 cloche build
     assert_says altered
+    lock <<<'packages: [altered]'
+    run -5 cloche build
+    assert_says "altered 1-1" "its header was altered"
 }
 
 @test "steps see the toolset's compiler" {

@@ -107,7 +107,7 @@ chosen() {
     printf 0123456789 >>repo/words-1.noarch.rpm
     rpm_index
     run -5 cloche lock
-    assert_says "words 1-1 from local" "its payload is not the one that was signed"
+    assert_says "words 1-1 from local" "its payload was altered"
 }
 
 @test "a signed package cannot stand in for another" {

@@ -150,7 +150,8 @@ SPEC
     for name in "$root"/usr/lib/rpm/{macros,rpmrc,rpmpopt-*}; do
         cp "$name" files/rpm/usr/lib/rpm/
     done
-    echo '%_dbpath /var/lib/rpm' >files/rpm/usr/lib/rpm/macros.d/macros.dbpath
+    printf '%%_dbpath /var/lib/rpm\n%%_db_backend %s\n' "${CLOCHE_TEST_RPM_BACKEND:-sqlite}" \
+        >files/rpm/usr/lib/rpm/macros.d/macros.database
     rpm_package rpm 4.18 <<<$'Requires: bash coreutils\n%files\n/usr/bin/*\n/usr/lib/rpm\n/var/lib/rpm'
     rpm_package centos-stream-release 9 </dev/null
 }

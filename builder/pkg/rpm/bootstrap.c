@@ -82,19 +82,25 @@ static bool make_root_links(struct tree root, const struct rpm_header *header, s
 
 /* Only programs and what they load. A file in /etc would be mistaken for an administrator's, and a
  * folder in /var could take the place of a link that a scriptlet is to make. */
-static bool keep_programs(void *context, struct entry *entry, bool *out_skip, struct error *err)
+static bool is_program_path(const char *path)
 {
-    static const char *const kept[] = { "bin",      "lib",     "lib64",     "sbin",       "usr/bin",
-                                        "usr/sbin", "usr/lib", "usr/lib64", "usr/libexec" };
+    static const char *const folders[] = { "bin", "lib", "lib64", "libexec", "sbin" };
+    const char *in_usr = text_after(path, "usr/");
 
-    (void)context, (void)err;
-    *out_skip = true;
-    for (size_t i = 0; entry->type != ENTRY_DIR && i < COUNT_OF(kept); i++) {
-        const char *rest = path_under(entry->path, kept[i]);
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        const char *rest = path_under(in_usr ? in_usr : path, folders[i]);
 
         if (rest && *rest)
-            *out_skip = false;
+            return true;
     }
+    return false;
+}
+
+static bool keep_programs(void *context, struct entry *entry, bool *out_skip, struct error *err)
+{
+    (void)context, (void)err;
+    *out_skip = entry->type == ENTRY_DIR || !is_program_path(entry->path) ||
+                (entry->type == ENTRY_HARDLINK && !is_program_path(entry->link));
     return true;
 }
 

@@ -13,6 +13,7 @@
 #include "pkg/rpm/database.h"
 #include "pkg/rpm/shadow.h"
 #include "pkg/rpm/toolset.h"
+#include "pkg/rpm/verify.h"
 
 #define STAGING_MOUNT SANDBOX_PRIVATE "/rpms"
 
@@ -39,7 +40,8 @@ static bool stage_package(void *context, size_t index, int fd, struct error *err
     staged->file = arena_printf(arena, "%zu.rpm", index);
     if (!tree_create(installation->staging.folder, staged->file, 0644, &copy, err) ||
         !io_copy(fd, copy, err) || !rpm_package_read(copy, arena, &staged->package, err) ||
-        !rpm_package_check_payload(&staged->package, copy, err))
+        !rpm_package_check_payload(&staged->package, copy, err) ||
+        !rpm_verify_digests(&staged->package, copy, err))
         return error_wrap(err, "%s %s", entry->name, entry->version);
     return true;
 }
@@ -63,12 +65,12 @@ static struct strings install_command(const struct installation *installation, s
 {
     struct strings argv = { 0 };
 
-    /* The lock's hashes vouch for the files. Plugins would talk to the host's SELinux, audit and
-     * systemd, and free space is the host's affair too. */
+    /* The files are checked already, and natively. Plugins would talk to the host's SELinux, audit
+     * and systemd, and free space is the host's affair too. */
     strings_extend(arena, &argv,
                    STRINGS("rpm", "--upgrade", "--oldpackage", "--nosignature", "--nodigest",
-                           "--noplugins", "--ignoresize", "--define", "_minimize_writes 0",
-                           "--define", ("_netsharedpath " MOUNT_POINTS)));
+                           "--nofiledigest", "--noplugins", "--ignoresize", "--define",
+                           "_minimize_writes 0", "--define", ("_netsharedpath " MOUNT_POINTS)));
     if (installation->assembly->recipe->assume_installed.count)
         strings_add(arena, &argv, "--nodeps");
     for (size_t i = 0; i < installation->staging.count; i++)
@@ -133,6 +135,11 @@ static bool run_transaction(const struct installation *installation, struct aren
     return true;
 }
 
+static bool has_rpm(struct tree root)
+{
+    return tree_exists(root, "/usr/bin/rpm") || tree_exists(root, "/bin/rpm");
+}
+
 static bool install_packages(struct assembly *assembly, struct lock_entries packages,
                              struct error *err)
 {
@@ -150,8 +157,7 @@ static bool install_packages(struct assembly *assembly, struct lock_entries pack
     installation.staging.folder = folder;
     if (!stage_packages(&installation, arena, err))
         return false;
-    if (!tree_exists(assembly->root, "/usr/bin/rpm") && !tree_exists(assembly->root, "/bin/rpm") &&
-        !rpm_bootstrap(assembly, &installation.staging, err))
+    if (!has_rpm(assembly->root) && !rpm_bootstrap(assembly, &installation.staging, err))
         return false;
     return run_transaction(&installation, arena, err) &&
            file_remove(installation.staging_path, err);
@@ -168,6 +174,11 @@ bool rpm_tidy(struct assembly *assembly, struct error *err)
 {
     uint32_t time = (uint32_t)assembly->epoch;
     bool changed;
+
+    /* Minimal base images keep the database and drop the program, so nothing can have changed it.
+     */
+    if (!has_rpm(assembly->root))
+        return rpm_shadow_clamp(assembly->root, assembly->epoch, err);
 
     /* Old rpm ignores SOURCE_DATE_EPOCH. Once the headers are corrected, a rebuild writes fresh
      * files with no trace of the clock, through the image's own library and not the host's. */

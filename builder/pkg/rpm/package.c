@@ -21,7 +21,7 @@ static bool read_at(int fd, void *into, size_t size, uint64_t offset, struct err
     return true;
 }
 
-/* Moves *offset past the header. */
+/* Moves *offset past the header. Its magic number stays in memory, before the blob. */
 static bool read_header(int fd, uint64_t *offset, struct arena *arena, struct rpm_header *out,
                         struct error *err)
 {
@@ -35,11 +35,11 @@ static bool read_header(int fd, uint64_t *offset, struct arena *arena, struct rp
     if (!rpm_header_measure(start + MAGIC_SIZE, &size, err))
         return false;
 
-    char *blob = arena_alloc(arena, size);
-    if (!read_at(fd, blob, size, *offset + MAGIC_SIZE, err))
+    char *bytes = arena_alloc(arena, MAGIC_SIZE + size);
+    if (!read_at(fd, bytes, MAGIC_SIZE + size, *offset, err))
         return false;
     *offset += MAGIC_SIZE + size;
-    return rpm_header_parse((struct span){ blob, size }, out, err);
+    return rpm_header_parse((struct span){ bytes + MAGIC_SIZE, size }, out, err);
 }
 
 bool rpm_package_read(int fd, struct arena *arena, struct rpm_package *out, struct error *err)
@@ -58,14 +58,15 @@ bool rpm_package_read(int fd, struct arena *arena, struct rpm_package *out, stru
     if (!read_header(fd, &offset, arena, &package.signatures, err))
         return false;
     offset = (offset + 7) / 8 * 8;
-    package.header_offset = offset;
+
+    uint64_t expected = offset + rpm_header_number(&package.signatures, RPM_SIGNATURE_SIZE, 0);
     if (!read_header(fd, &offset, arena, &package.header, err))
         return false;
+    package.signed_header = (struct span){ package.header.blob.data - MAGIC_SIZE,
+                                           package.header.blob.size + MAGIC_SIZE };
     package.payload_offset = offset;
     package.size = (uint64_t)status.st_size;
 
-    uint64_t expected =
-        package.header_offset + rpm_header_number(&package.signatures, RPM_SIGNATURE_SIZE, 0);
     if (package.size < expected)
         return error_set(err, ERR_INTEGRITY, "the file is truncated: it has %ju of %ju bytes",
                          (uintmax_t)package.size, (uintmax_t)expected);

@@ -6,8 +6,9 @@
 /* An .rpm file: a lead, a header of signatures, the main header, and a compressed cpio archive. */
 struct rpm_package {
     struct rpm_header signatures, header;
+    struct span signed_header; /* the main header with its magic number */
     const char *name, *version, *arch;
-    uint64_t header_offset, payload_offset, size;
+    uint64_t payload_offset, size;
 };
 
 /* Reads the headers into the arena, and checks no signature. What is truncated or no package is

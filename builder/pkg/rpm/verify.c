@@ -34,8 +34,28 @@ static bool check_payload_digest(const struct rpm_package *package, int fd, cons
     if (kind == HASH_SHA256 && algorithm != OPENPGP_SHA256)
         return error_set(err, ERR_INTEGRITY, "its payload digest is of the unknown kind %u",
                          algorithm);
-    return rpm_verify_hash(fd, package->payload_offset, kind, digest,
-                           "its payload is not the one that was signed", err);
+    return rpm_verify_hash(fd, package->payload_offset, kind, digest, "its payload was altered",
+                           err);
+}
+
+static bool header_matches(const struct rpm_package *package, unsigned tag, enum hash_kind kind)
+{
+    const char *expected = rpm_header_text(&package->signatures, tag);
+    AUTO_HASHER struct hasher *hasher = hasher_new(kind);
+
+    hasher_add(hasher, package->signed_header.data, package->signed_header.size);
+    return !expected || strcasecmp(hasher_hex(hasher).text, expected) == 0;
+}
+
+bool rpm_verify_digests(const struct rpm_package *package, int fd, struct error *err)
+{
+    const char *digest = rpm_header_text(&package->header, RPM_TAG_PAYLOAD_DIGEST);
+
+    if (!header_matches(package, RPM_SIGNATURE_SHA1_HEADER, HASH_SHA1) ||
+        !header_matches(package, RPM_SIGNATURE_SHA256_HEADER, HASH_SHA256))
+        return error_set(err, ERR_INTEGRITY,
+                         "its header was altered: it does not match its digest");
+    return !digest || check_payload_digest(package, fd, digest, err);
 }
 
 static struct span find_signature(const struct rpm_package *package, unsigned rsa_tag,
@@ -70,7 +90,7 @@ bool rpm_verify_package(const struct rpm_package *package, int fd, const struct 
     struct span of_whole =
         find_signature(package, RPM_SIGNATURE_RSA_WHOLE, RPM_SIGNATURE_DSA_WHOLE);
     const char *digest = rpm_header_text(&package->header, RPM_TAG_PAYLOAD_DIGEST);
-    struct signed_data header = { .fd = &fd, .offset = package->header_offset }, whole = header;
+    struct signed_data header = { .bytes = package->signed_header }, whole = header;
 
     if (!of_header.size && !of_whole.size)
         return error_set(err, ERR_INTEGRITY, "the package is not signed");
@@ -78,11 +98,12 @@ bool rpm_verify_package(const struct rpm_package *package, int fd, const struct 
         return error_set(err, ERR_INTEGRITY,
                          "only its header is signed, and that holds no digest of the payload");
 
-    header.size = package->payload_offset - package->header_offset;
-    whole.size = package->size - package->header_offset;
+    whole.fd = &fd;
+    whole.offset = package->payload_offset;
+    whole.size = package->size - package->payload_offset;
     if (!check_signature(of_header, header, keyring, arena, signers, err))
         return error_wrap(err, "the signature of its header");
     if (!check_signature(of_whole, whole, keyring, arena, signers, err))
         return error_wrap(err, "the signature of its header and payload");
-    return !digest || check_payload_digest(package, fd, digest, err);
+    return rpm_verify_digests(package, fd, err);
 }

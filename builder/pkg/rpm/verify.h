@@ -16,6 +16,10 @@ MUST_CHECK bool rpm_verify_package(const struct rpm_package *package, int fd,
                                    const struct keyring *keyring, struct arena *arena,
                                    struct strings *signers, struct error *err);
 
+/* Checks the digests that a package holds of its own header and payload. They show damage, and
+ * nothing about who made it. */
+MUST_CHECK bool rpm_verify_digests(const struct rpm_package *package, int fd, struct error *err);
+
 /* Compares the hash of all that follows `offset` with hex digits. `what` starts the message. */
 MUST_CHECK bool rpm_verify_hash(int fd, uint64_t offset, enum hash_kind kind, const char *expected,
                                 const char *what, struct error *err);
