@@ -1,7 +1,6 @@
 /* Runs every variant, and reads back what a run left. */
 #include "job/run.h"
 
-#include "base/interrupt.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "fs/file.h"
@@ -41,7 +40,8 @@ static bool check_step_names(const struct job *job, struct strings names, struct
     return all.count || error_set(err, ERR_RECIPE, "the recipe has no steps\nAdd `steps`.");
 }
 
-/* One variant that cannot be built does not hide the results of the others. */
+/* One variant that cannot be built does not hide the results of the others. After a signal, each
+ * remaining one is reported as cancelled. */
 static bool run_variant(struct job *job, const struct run_options *options, struct error *err)
 {
     const char *report_path = path_join(job->arena, options->out_dir, RESULTS_REPORT);
@@ -85,8 +85,6 @@ bool job_run_all(struct job *job, const struct run_options *options, json_t **ou
         if (!run_variant(&variant, &own, err))
             return false;
         strings_add(arena, &folders, own.out_dir);
-        if (interrupt_signal())
-            break;
     }
     return results_merge(folders, results, out_report, err);
 }
