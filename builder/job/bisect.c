@@ -10,6 +10,7 @@
 #include "fs/walk.h"
 #include "job/lock.h"
 #include "job/run.h"
+#include "job/section.h"
 #include "lock/blend.h"
 #include "lock/search.h"
 
@@ -22,6 +23,10 @@ struct bisection {
     struct strings steps;
     const char *broken_step;
     size_t trials;
+
+    bool can_solve;
+    struct strings always_missing; /* what the solver would add even to the two locks */
+    struct map shared;             /* the solver's parsed indexes */
 };
 
 /* What one trial came to. Both are NULL when it passed. */
@@ -136,6 +141,76 @@ static bool try_target(struct bisection *bisection, const struct lock_target *ta
     return ran;
 }
 
+/* Installing trusts the lock and forces dependencies, so a mixture that breaks one would install,
+ * fail, and blame the wrong package. This asks the solver for exactly the target's system packages,
+ * and adds the names of any others that it needs. ERR_RESOLVE if their versions clash. */
+static bool find_missing(struct bisection *bisection, const struct lock_target *target,
+                         struct strings *missing, struct error *err)
+{
+    struct job job = *bisection->job;
+    struct recipe *pinned = ARENA_NEW(job.arena, struct recipe);
+    struct lock_section solved = { .name = system_section.name };
+    struct resolve_request request = { .arena = job.arena,
+                                       .recipe = pinned,
+                                       .fetcher = job.fetcher,
+                                       .jobs = job.options.jobs,
+                                       .locked = target,
+                                       .previous = lock_find_section(target, system_section.name),
+                                       .shared = &bisection->shared };
+
+    if (!request.previous)
+        return true;
+    *pinned = *job.recipe;
+    pinned->weak_dependencies = false;
+    pinned->packages = (struct package_requests){ 0 };
+    VEC_EACH (entry, request.previous->entries)
+        VEC_PUSH(job.arena, &pinned->packages,
+                 (struct package_request){ entry->name, "=", entry->version, "the mixture" });
+    job.recipe = pinned;
+    job.locked = target;
+    if (!system_section.resolve(&job, &request, &solved, err))
+        return false;
+    VEC_EACH (entry, solved.entries) {
+        if (!lock_find_entry(request.previous->entries, entry->name) &&
+            !strings_contain(bisection->always_missing, entry->name))
+            strings_add(job.arena, missing, entry->name);
+    }
+    return true;
+}
+
+static bool prepare_solver(struct bisection *bisection, struct error *err)
+{
+    struct strings missing = { 0 };
+
+    bisection->can_solve = find_missing(bisection, bisection->ends[0], &missing, err) &&
+                           find_missing(bisection, bisection->ends[1], &missing, err);
+    bisection->always_missing = missing;
+    if (!bisection->can_solve && err->kind != ERR_INTERRUPTED)
+        log_warn("mixtures are tried without a check of their dependencies: %s", err->text);
+    return interrupt_check(err);
+}
+
+static bool try_mixture(struct bisection *bisection, struct lock_target *target,
+                        struct outcome *out, struct error *err)
+{
+    struct arena *arena = bisection->job->arena;
+    struct strings missing = { 0 };
+
+    if (bisection->can_solve && !find_missing(bisection, target, &missing, err)) {
+        *out = (struct outcome){ .build_error = arena_strdup(arena, err->text) };
+        return err->kind == ERR_RESOLVE;
+    }
+    if (missing.count > 0) {
+        *out = (struct outcome){
+            .build_error = arena_printf(arena, "it lacks %s", strings_join(arena, missing, ", ")),
+        };
+        return true;
+    }
+    return job_add_fitting_sections(bisection->job, bisection->ends, COUNT_OF(bisection->ends),
+                                    target, err) &&
+           try_target(bisection, target, out, err);
+}
+
 static bool test_mixture(void *context, const bool *applied, enum search_verdict *out,
                          struct error *err)
 {
@@ -146,9 +221,7 @@ static bool test_mixture(void *context, const bool *applied, enum search_verdict
     struct outcome outcome;
     size_t count = 0;
 
-    if (!job_add_fitting_sections(bisection->job, bisection->ends, COUNT_OF(bisection->ends),
-                                  &target, err) ||
-        !try_target(bisection, &target, &outcome, err))
+    if (!try_mixture(bisection, &target, &outcome, err))
         return false;
     *out = SEARCH_PASSES;
     if (text_equal(outcome.failed_step, bisection->broken_step)) {
@@ -251,7 +324,7 @@ bool job_bisect(struct job *job, const struct bisect_options *options, struct bi
                              .test = test_mixture,
                              .context = &bisection };
     if (!job_open_store(job, err) || !check_ends(&bisection, err) ||
-        !search_run(&search, job->arena, &found, err))
+        !prepare_solver(&bisection, err) || !search_run(&search, job->arena, &found, err))
         return false;
     *out = (struct bisect_result){ .step = bisection.broken_step,
                                    .changes = search.count,

@@ -67,17 +67,21 @@ steps:
   - {name: test, run: 'test -e built || grep -qx 1 /usr/share/pkg17/version; touch built'}
   - {name: later, run: 'false'}
 EOF
+    rm cloche.lock
     cloche lock -q
+    # The repository is about to drop these versions.
+    cloche build -q
     cp cloche.lock good.lock
 }
 
 @test "bisect finds the one breaking package among 30 changed ones" {
     prepare_locks pkg{01..30}
+    rm repo/pool/*
     for name in pkg{02..30}; do make_deb "$name" 2; done
     # The first half cannot be installed without the second.
     make_deb pkg01 2 "Depends: pkg30 (>= 2)"
     publish_repo
-    cloche lock -q --update
+    cloche lock -q --update >/dev/null
     cp cloche.lock bad.lock
 
     run -0 --separate-stderr cloche bisect good.lock bad.lock --json
