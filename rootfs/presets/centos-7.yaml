@@ -2,7 +2,7 @@ name: centos:7
 ecosystem: rpm
 glibc: 2.17
 glibcxx: 3.4.19
-python: 2.7
+python: 3.6
 merged-usr: true
 packages: [bash, centos-release, coreutils, rpm]
 options: {toolset: devtoolset}

@@ -138,6 +138,8 @@ SPEC
     local loader=ld-linux-aarch64.so.1 folder=lib
     [[ $RPM_ARCH == aarch64 ]] || loader=ld-linux-x86-64.so.2 folder=lib64
     install -D "$root/lib/$RPM_ARCH-linux-gnu/$loader" "files/glibc/usr/$folder/$loader"
+    # Before glibc 2.34, this is what looks up users and groups.
+    cp -L "$root/lib/$RPM_ARCH-linux-gnu/libnss_files.so.2" "files/glibc/usr/lib/$RPM_ARCH-linux-gnu/"
     rpm_package glibc 2.36 <<<"Requires(pre): filesystem
 %files
 /usr/lib*/*"

@@ -100,15 +100,18 @@ static void hint_at_payloads(const struct rpm_staging *staging, struct arena *ar
     }
 }
 
-/* rpm counts a failed %post or trigger as a warning, and distributions rely on that. */
-static void warn_of_scriptlets(struct span output, struct arena *arena)
+/* To rpm, a failed %post or trigger and an unknown owner are only warnings, and distributions rely
+ * on that. */
+static void pass_on_warnings(struct span output, struct arena *arena)
 {
     struct strings lines = strings_split(arena, output.data, "\n");
 
+    strings_sort(&lines);
     VEC_EACH (line, lines) {
         const char *warning = text_after(*line, "warning: ");
 
-        if (strstr(*line, "scriptlet failed") || strstr(*line, "lua script failed"))
+        if (strstr(*line, "scriptlet failed") || strstr(*line, "lua script failed") ||
+            strstr(*line, "does not exist - using root"))
             log_warn("rpm: %s", warning ? warning : *line);
     }
 }
@@ -131,7 +134,7 @@ static bool run_transaction(const struct installation *installation, struct aren
         hint_at_payloads(&installation->staging, arena, err);
         return false;
     }
-    warn_of_scriptlets(output, arena);
+    pass_on_warnings(output, arena);
     return true;
 }
 
