@@ -261,7 +261,7 @@ static bool fits_at(const struct patch_hunk *hunk, struct shape shape, struct li
     VEC_EACH (line, hunk->lines) {
         if (line->kind == '+')
             continue;
-        if (old.items[at].size != line->text.size ||
+        if (at >= old.count || old.items[at].size != line->text.size ||
             memcmp(old.items[at].data, line->text.data, line->text.size) != 0)
             return false;
         at++;
@@ -307,7 +307,7 @@ bool patch_apply(const struct patch_file *file, struct span content, struct buff
         last_start = hunk->start;
         last_at = at;
         VEC_EACH (line, hunk->lines) {
-            for (; line->kind != ' ' && done < at; done++)
+            for (; line->kind != ' ' && done < at && done < old.count; done++)
                 add_line(out, old.items[done]);
             if (line->kind == '+')
                 add_line(out, line->text);

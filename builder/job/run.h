@@ -9,7 +9,7 @@ struct run_options {
     struct shard shard;
     struct sink echo; /* gets the steps' output as it comes; may be unset */
     bool shell_on_failure;
-    uint64_t replay_limit;         /* the largest workspace that is recorded file by file */
+    uint64_t replay_limit;           /* the largest workspace that is recorded file by file */
     const struct replay_run *replay; /* set while a replay is repeated */
 };
 

@@ -115,7 +115,7 @@ const char *markup_markdown(struct arena *arena, const char *text)
 /* Where the escape sequence that starts at `at` ends. */
 static size_t skip_escape(struct span output, size_t at)
 {
-    char kind = at + 1 < output.size ? output.data[at + 1] : '\0';
+    int kind = at + 1 < output.size ? output.data[at + 1] : '\0';
 
     if (kind != '[' && kind != '(')
         return at + 1;

@@ -134,23 +134,24 @@ static bool read_header(struct reader *reader, struct arena *arena, json_t **out
 static bool read_member(struct reader *reader, const char *path, struct arena *arena,
                         struct replay_file *file, struct error *err)
 {
-    const char **slot = text_equal(path, REPLAY_LOCK)        ? &file->lock_text
-                        : text_equal(path, REPLAY_COMMITTED) ? &file->committed
-                                                             : NULL;
+    bool is_lock = text_equal(path, REPLAY_LOCK), is_list = text_equal(path, REPLAY_COMMITTED);
     bool is_report = text_equal(path, REPLAY_REPORT), is_header = text_equal(path, REPLAY_HEADER);
     struct span text;
 
-    if ((slot && *slot) || (is_report && file->report) || (is_header && file->header))
+    if ((is_lock && file->lock_text) || (is_list && file->committed) ||
+        (is_report && file->report) || (is_header && file->header))
         return error_set(err, ERR_INTEGRITY, "it has %s twice", path);
     if (is_header)
         return read_header(reader, arena, &file->header, err);
-    if (!slot && !is_report)
+    if (!is_lock && !is_list && !is_report)
         return true;
     if (!reader_read_all(reader, LARGEST_TEXT, arena, &text, err) ||
         (is_report && !results_parse_report(text, &file->report, err)))
         return error_wrap(err, "%s", path);
-    if (slot)
-        *slot = text.data;
+    if (is_lock)
+        file->lock_text = text.data;
+    if (is_list)
+        file->committed = text.data;
     return true;
 }
 

@@ -230,6 +230,25 @@ EOF
     run -1 cloche replay replay.tar.zst --allow host-paths
 }
 
+@test "an input from a file: address travels in the replay, and is not read from the host" {
+    echo "$PWD" >tool
+    local hash
+    hash=$(sha256sum <tool | cut -c1-64)
+    project_recipe <<EOF
+files: [{path: /opt/tool, url: "file://$PWD/tool", sha256: $hash}]
+steps: [{name: test, run: "false"}]
+EOF
+    record
+    rm "$CLOCHE_STORE/blobs/$hash"
+    forge 'rm -r inputs'
+    run -2 cloche replay forged.tar.zst
+    assert_says "takes /opt/tool from this host" "--allow host-paths"
+
+    rm tool
+    run -1 cloche replay replay.tar.zst
+    assert_equal "$(cat "$CLOCHE_STORE/blobs/$hash")" "$PWD"
+}
+
 @test "a file that is damaged, newer, or of another image is refused with the reason" {
     project_recipe <<<'steps: [{name: test, run: "false"}]'
     record

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The views of a report, read by a browser, a Markdown renderer and an XML parser.
+# shellcheck disable=SC2016 # these dollar signs and backquotes are text
 load ../support/common
 load ../support/run
 

@@ -54,7 +54,7 @@ make_quilt() {
     commit_all edited
     mkdir -p demo/debian/patches/topic
     (
-        cd edited
+        cd edited || exit
         sed -i 's/^1$/first/; s/^50$/middle/; s/^100$/last/' numbers
         printf 'still none' >bare
         sed -i s/two/three/ dos
@@ -95,7 +95,7 @@ make_native() {
         "make_$kind"
         mv "$PACKAGE"_* repo/pool/
         rm -r demo
-        dpkg-source -x repo/pool/"$PACKAGE"_*.dsc "expected/$kind" >/dev/null 2>&1
+        dpkg-source --no-copy -x repo/pool/"$PACKAGE"_*.dsc "expected/$kind" >/dev/null 2>&1
         echo "  - {source-package: $PACKAGE, into: $kind}" >>sources.yaml
     done
     (cd repo && apt-ftparchive -qq sources pool) >repo/dists/test/main/source/Sources

@@ -24,7 +24,8 @@ static void hunks_apply(void **state)
         { "--- a/f\r\n+++ b/f\r\n@@ -1 +1 @@\r\n-a\r\n+b\r\n", "a\n", "b\n" },
         { "Words\n--- \n" NAMES "@@ -1 +1 @@\n-a\n+b\n-- \n2.39\n", "a\n", "b\n" },
         /* The second hunk is looked for at the first one's offset. */
-        { NAMES "@@ -1 +1 @@\n-a\n+A\n@@ -3 +3 @@\n-x\n+X\n", "0\n0\na\nx\nx\n", "0\n0\nA\nx\nX\n" },
+        { NAMES "@@ -1 +1 @@\n-a\n+A\n@@ -3 +3 @@\n-x\n+X\n", "0\n0\na\nx\nx\n",
+          "0\n0\nA\nx\nX\n" },
         /* With no context after it, a hunk belongs at the end. */
         { NAMES "@@ -1 +1,2 @@\n a\n+end\n", "a\nb\na\n", "a\nb\na\nend\n" },
     };
