@@ -67,7 +67,7 @@ loader_root() {
             -o "$root/t/opener" "$ABI_SOURCES/opener.c" -ldl
     fi
     mkdir -p "$root"/{etc,lib,lib64,"$to"}
-    for name in "$from"/{ld-linux-*,libc.so.6,libdl.so.2,libpthread.so.0,libm.so.6}; do
+    for name in "$from"/{ld-linux-*,lib{c,m}.so.6,libdl.so.2,libpthread.so.0,lib{rt,util}.so.1}; do
         cp -L "$name" "$root/$to/"
     done
     if [[ $arch == aarch64 ]]; then
@@ -110,4 +110,23 @@ audit() {
 # The findings in $output, but for notes, as "SEVERITY RULE FILE" lines.
 findings() {
     jq -r '.findings[] | select(.severity != "note") | "\(.severity) \(.rule) \(.file)"' <<<"$output"
+}
+
+# extension PATH INCLUDE_DIR [FLAG...]: a Python module named after its file, from module.c.in.
+extension() {
+    local path=$1 include=$2 name
+    name=$(basename "$path")
+    shift 2
+    mkdir -p "$(dirname "$path")"
+    "${CC:-gcc}" -O2 -fPIC -shared -o "$path" -I"$include" -DNAME="${name%%.*}" \
+        -xc "$ABI_SOURCES/module.c.in" -xnone -Wl,--no-as-needed "$@"
+}
+
+# A recipe's `files`, which put these files of the test's folder under /opt/t.
+opt_files() {
+    local file
+    echo "files:"
+    for file; do
+        echo "  - {path: /opt/t/${file##*/}, from: $file, mode: \"0755\"}"
+    done
 }
