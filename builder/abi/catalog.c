@@ -7,6 +7,8 @@
 #include "fs/path.h"
 #include "fs/walk.h"
 
+enum { MOST_REMEMBERED = 200000, LONGEST_REMEMBERED = 300 };
+
 /* Stands in by_path for a path that leads nowhere. */
 static const struct binary absent;
 
@@ -51,17 +53,19 @@ const struct binary *catalog_find(struct catalog *catalog, const char *path)
 {
     const struct binary *binary = map_get(&catalog->by_path, path);
 
-    if (!binary) {
-        const char *real = view_real_path(&catalog->view, path, catalog->arena);
+    if (binary)
+        return binary == &absent ? NULL : binary;
 
-        binary = real ? map_get(&catalog->by_path, real) : NULL;
-        if (real && !binary) {
-            binary = read_binary(&catalog->view, real, catalog->arena);
-            map_put(catalog->arena, &catalog->by_path, real, binary);
-        }
+    const char *real = view_real_path(&catalog->view, path, catalog->arena);
+    binary = real ? map_get(&catalog->by_path, real) : NULL;
+    if (real && !binary) {
+        binary = read_binary(&catalog->view, real, catalog->arena);
+        map_put(catalog->arena, &catalog->by_path, real, binary);
+    }
+    /* One file can name half a million places to look. */
+    if (binary || (catalog->by_path.count < MOST_REMEMBERED && strlen(path) < LONGEST_REMEMBERED))
         map_put(catalog->arena, &catalog->by_path, arena_strdup(catalog->arena, path),
                 binary ? binary : &absent);
-    }
     return binary == &absent ? NULL : binary;
 }
 

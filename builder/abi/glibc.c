@@ -1,5 +1,6 @@
 #include "abi/glibc.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "abi/version.h"
@@ -47,8 +48,7 @@ static void read_cache(struct catalog *catalog, struct glibc *glibc)
         memcpy(&entry, cache.data + CACHE_HEADER + i * sizeof entry, sizeof entry);
         /* Variants for particular processors are left out: every machine can use the plain one. */
         if (entry.flags != wanted || entry.hardware || entry.name >= cache.size ||
-            entry.path >= cache.size ||
-            strnlen(cache.data + entry.name, ELF_LONGEST_PATH) == ELF_LONGEST_PATH)
+            entry.path >= cache.size || strnlen(cache.data + entry.name, NAME_MAX + 1) > NAME_MAX)
             continue;
         if (!map_get(&glibc->cache, cache.data + entry.name))
             map_put(catalog->arena, &glibc->cache, cache.data + entry.name,

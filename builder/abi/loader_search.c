@@ -1,3 +1,4 @@
+#include <limits.h>
 #include <string.h>
 
 #include "abi/loader_stages.h"
@@ -5,7 +6,7 @@
 #include "fs/path.h"
 
 /* A limit on the work that one file's search path can cause. */
-enum { MOST_DIRS = 256 };
+enum { MOST_DIRS = 512 };
 
 static const char *replace_token(struct arena *arena, const char *text, const char *token,
                                  const char *value)
@@ -18,7 +19,7 @@ static const char *replace_token(struct arena *arena, const char *text, const ch
 static const char *expand(const struct loader *loader, const struct module *owner, const char *text,
                           struct arena *arena)
 {
-    if (strchr(text, '$')) {
+    if (strchr(text, '$') && strlen(text) < PATH_MAX) {
         text = replace_token(arena, text, "LIB", loader->glibc->lib_token);
         text = replace_token(arena, text, "PLATFORM", loader->glibc->arch->name);
         if (owner)
@@ -30,7 +31,7 @@ static const char *expand(const struct loader *loader, const struct module *owne
 static bool try_path(const struct loader *loader, const char *path, struct search_result *result)
 {
     const struct binary *binary =
-        strlen(path) < ELF_LONGEST_PATH ? catalog_find(loader->catalog, path) : NULL;
+        strlen(path) < PATH_MAX ? catalog_find(loader->catalog, path) : NULL;
 
     if (!binary)
         return false;

@@ -164,17 +164,17 @@ bool rules_check_releases(struct survey *survey, struct error *err)
             if (!bad || python_project(python, project->name) != project ||
                 survey_is_packaged(survey, project->path))
                 continue;
-            survey_report(survey,
-                          (struct finding){
-                              .rule = "known-bad",
-                              .severity = SEVERITY_WARNING,
-                              .file = project->path,
-                              .package = project->name,
-                              .cause = arena_printf(arena, "%s %s is known to be bad",
-                                                    project->name, project->version),
-                              .message = arena_printf(arena, "%s (%s)", bad->reason, bad->link),
-                              .fix = bad->fix,
-                          });
+            survey_report(survey, (struct finding){
+                                      .rule = "known-bad",
+                                      .severity = SEVERITY_WARNING,
+                                      .file = project->path,
+                                      .package = project->name,
+                                      .cause = arena_printf(arena, "%s %s is known to be bad",
+                                                            project->name, project->version),
+                                      .message = arena_printf(arena, "Known problem: %s. See %s",
+                                                              bad->reason, bad->link),
+                                      .fix = bad->fix,
+                                  });
         }
     }
     return true;

@@ -1,6 +1,7 @@
 /* Program headers and the dynamic segment. elf_symbols.c and elf_versions.c read the rest. */
 #include "format/elf.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -126,6 +127,21 @@ static bool check_segments(const struct elf_file *file, uint64_t file_size, stru
     return true;
 }
 
+static bool add_library(const struct elf_tables *tables, uint64_t offset, struct strings *list,
+                        struct error *err)
+{
+    const char *name;
+
+    if (!elf_tables_string(tables, offset, &name, err))
+        return false;
+    if (tables->file->needed.count + tables->file->auxiliary.count == ELF_MOST_NEEDED)
+        return error_set(err, ERR_INTEGRITY, "it needs over %d libraries", ELF_MOST_NEEDED);
+    if (strlen(name) >= PATH_MAX)
+        return error_set(err, ERR_INTEGRITY, "it needs a library whose name is too long to exist");
+    strings_add(tables->arena, list, name);
+    return true;
+}
+
 static bool read_entry(struct elf_tables *tables, const Elf64_Dyn *entry, struct error *err)
 {
     struct elf_file *file = tables->file;
@@ -134,11 +150,9 @@ static bool read_entry(struct elf_tables *tables, const Elf64_Dyn *entry, struct
     switch (entry->d_tag) {
     case DT_AUXILIARY:
     case DT_FILTER:
-        return elf_tables_string(tables, value, VEC_ADD(tables->arena, &file->auxiliary), err);
+        return add_library(tables, value, &file->auxiliary, err);
     case DT_NEEDED:
-        if (file->needed.count == ELF_MOST_NEEDED)
-            return error_set(err, ERR_INTEGRITY, "it needs over %d libraries", ELF_MOST_NEEDED);
-        return elf_tables_string(tables, value, VEC_ADD(tables->arena, &file->needed), err);
+        return add_library(tables, value, &file->needed, err);
     case DT_SONAME:
         return elf_tables_string(tables, value, &file->soname, err);
     case DT_RPATH:

@@ -7,7 +7,7 @@
  * segment names. Section headers play no part. No file is trusted, and none is mapped. */
 
 #define ELF_LARGEST_TABLE (256 * MIB)
-enum { ELF_MOST_NEEDED = 1024, ELF_MOST_VERSIONS = 4096, ELF_LONGEST_PATH = 16384 };
+enum { ELF_MOST_NEEDED = 1024, ELF_MOST_VERSIONS = 4096, ELF_LONGEST_PATH = 65536 };
 
 enum elf_kind {
     ELF_KIND_NONE,    /* not ELF, or nothing to load: an object file, a core, debug information */

@@ -13,10 +13,11 @@ centos_7_with_wheels() {
     loader_root root 2.17
     keep python-aarch64 conda_create --platform linux-aarch64 --no-deps python=3.13
     INCLUDE=$python/include/python3.13
-    mkdir -p root/opt/py/bin "root$SITE" root/tmp
+    mkdir -p root/opt/py/bin "root$SITE/../lib-dynload" "root$SITE" root/tmp
     aarch64-linux-gnu-strip -o root/opt/py/bin/python3.13 "$python/bin/python3.13"
     ln -s python3.13 root/opt/py/bin/python3
-    cp -R "$python"/lib/python3.13/{encodings,os.py} "root$SITE/.."
+    cp -R "$python"/lib/python3.13/{encodings,os.py,linecache.py} "root$SITE/.."
+    rm root/t/libgomp.so.1
     for copy in "$FIRST" "$SECOND"; do
         renamed_libgomp "root$SITE/$copy"
         extension "root$SITE/${copy%%.*}.so" "$INCLUDE" "root$SITE/$copy" -nostdlib \
@@ -88,7 +89,7 @@ warning static-tls $SITE/$FIRST"
     mkdir "root$SITE/numpy-1.19.5.dist-info"
     audit --root root
     findings | grep -qx "warning known-bad $SITE/numpy-1.19.5.dist-info"
-    assert_says "Illegal instruction"
+    assert_says "illegal instruction"
 }
 
 @test "on CentOS 7's loader, a module in the workspace is covered without changing the image" {

@@ -140,8 +140,8 @@ steps:
 abi:
   artifacts: manylinux2014'
     run -1 cloche run
-    assert_says "needs GLIBC_2.34, which manylinux2014 does not allow" 'sysroot: "2.17"' \
-        'hello.tar.gz!/dist/hello'
+    assert_says "needs GLIBC_2.34" 'hello.tar.gz!/dist/hello'
+    grep -qF 'sysroot: \"2.17\"' cloche-out/report.json
 
     echo '  sysroot: "2.17"' >>cloche.yaml
     cloche lock

@@ -24,8 +24,10 @@ static void errors_in_logs_get_their_cures(void **state)
         { "libc.so.6: version `GLIBC_2.38' not found (required by b.so)", "symbol-version",
           "ubuntu:24.04 (2.39)" },
         { "b.so: symbol __cxa_thread_atexit_impl, version GLIBC_2.18 not defined in file libc.so.6 "
-          "with link time reference", "symbol-version", "glibc 2.18 or later" },
-        { "ImportError: ext.so: undefined symbol: _Py_ZeroStruct", "python-abi", "Build the module" },
+          "with link time reference",
+          "symbol-version", "glibc 2.18 or later" },
+        { "ImportError: ext.so: undefined symbol: _Py_ZeroStruct", "python-abi",
+          "Build the module" },
         { "b.so: undefined symbol: _Z3lenRKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE",
           "undefined-symbol", "_GLIBCXX_USE_CXX11_ABI=0" },
         { "ImportError: libGL.so.1: cannot open shared object file: No such file or directory",
@@ -33,9 +35,12 @@ static void errors_in_logs_get_their_cures(void **state)
         { "RuntimeError: module compiled against API version 0x10 but this version of numpy is 0xd",
           "numpy-abi", "numpy>=1.23,<2" },
         { "A module that was compiled using NumPy 1.x cannot be run in\nNumPy 2.4.2\n"
-          "AttributeError: _ARRAY_API not found\n", "numpy-abi", "numpy<2" },
-        { "b.cc:9:3: error: invalid conversion from 'void (*)(char**, npy_intp*, npy_intp*, void*)' "
-          "to 'PyUFuncGenericFunction' [-fpermissive]", "numpy-abi", "numpy<1.19" },
+          "AttributeError: _ARRAY_API not found\n",
+          "numpy-abi", "numpy<2" },
+        { "b.cc:9:3: error: invalid conversion from 'void (*)(char**, npy_intp*, npy_intp*, "
+          "void*)' "
+          "to 'PyUFuncGenericFunction' [-fpermissive]",
+          "numpy-abi", "numpy<1.19" },
         { "b.so: ELF load command address/offset not page-aligned", "page-size", "max-page-size" },
     };
     const struct scratch *scratch = *state;

@@ -110,8 +110,9 @@ static void a_program_takes_one_more_library(void **state)
     buffer_add(&attached, program.data, program.size);
     ASSERT_FAILS(elf_add_needed(buffer_span(&attached), "x", scratch->arena, &edited, &err),
                  ERR_INTEGRITY, "data attached");
-    ASSERT_FAILS(elf_add_needed((struct span){ program.data, 100 }, "x", scratch->arena, &edited, &err),
-                 ERR_INTEGRITY, "no dynamic");
+    ASSERT_FAILS(
+        elf_add_needed((struct span){ program.data, 100 }, "x", scratch->arena, &edited, &err),
+        ERR_INTEGRITY, "no dynamic");
 }
 
 int main(void)
