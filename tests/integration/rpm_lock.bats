@@ -243,3 +243,19 @@ modules: ['node:$version']"
     run -2 cloche lock
     assert_says "cloche.yaml:6" "unknown option 'gpgcheck'"
 }
+
+@test "a repository's priority outranks a newer version" {
+    mv repo old
+    rpm_package extra 2 </dev/null
+    rpm_index
+    local case
+    for case in 99:2 10:1; do
+        rpm_recipe "unsigned: true, options: {priority: ${case%:*}}" "$PWD/old" <<YAML
+  - {name: new, url: "file://$PWD/repo", unsigned: true}
+packages: [extra]
+YAML
+        rm -f cloche.lock
+        cloche lock
+        assert_equal "$(chosen)" "extra-${case#*:}-1.noarch"
+    done
+}

@@ -89,6 +89,29 @@ YAML
     assert_says "cloche.yaml:8" gcc "needs libgcc >= 11.4.1"
 }
 
+@test "a snapshot of a vault leaves out later builds" {
+    need_data
+    mkdir -p vault/7.9.2009/{os,updates,extras}
+    local folder
+    for folder in vault/7.9.2009/*; do ln -s "$DATA/rpm/centos-7.2-x86_64" "$folder/x86_64"; done
+    printf 'version: 1\nbase: centos:7\narch: x86_64\nsnapshot: 2015-01-01\n' >cloche.yaml
+    run -3 cloche lock --mirror "centos-vault=file://$PWD/vault"
+    assert_says "built later"
+    # This copy has no packages, so a solution ends where their signatures are to be checked.
+    sed -i s/2015/2016/ cloche.yaml
+    run -4 cloche lock --mirror "centos-vault=file://$PWD/vault"
+    assert_says "Checking the signatures of 62 packages" 7.9.2009/os/x86_64/Packages/
+}
+
+@test "a 32-bit library goes beside the 64-bit one, as with dnf" {
+    need_data
+    RPM_BASE=centos:7 rpm_recipe 'unsigned: true' "$DATA/rpm/centos-7.2-x86_64" \
+        <<<'packages: [libstdc++.i686]'
+    cloche lock -q
+    dnf_oracle "$DATA/rpm/centos-7.2-x86_64" install libstdc++.i686 bash centos-release coreutils rpm |
+        sort | diff - <(rpm_locked)
+}
+
 @test "real zstd metadata and a real signed repomd.xml are read" {
     need_data
     rpm_recipe 'unsigned: true' "$DATA/rpm/zstd-metadata" <<YAML

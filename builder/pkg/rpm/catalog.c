@@ -6,6 +6,8 @@
 #include <solv/repo_solv.h>
 #include <solv/repo_write.h>
 #include <stdlib.h>
+#include <string.h>
+#include <time.h>
 
 #include "base/interrupt.h"
 #include "base/log.h"
@@ -216,20 +218,40 @@ static bool restore_dropped(struct rpm_catalog *catalog, const struct lock_entry
     return true;
 }
 
-static void drop_excluded(Pool *pool)
+/* No service keeps yum repositories by date. But a vault holds every update of its release, so
+ * leaving out later builds gives the archive as it was. */
+static bool is_after(Solvable *solvable, const char *snapshot)
+{
+    time_t built = (time_t)solvable_lookup_num(solvable, SOLVABLE_BUILDTIME, 0);
+    struct tm parts;
+    char stamp[32];
+
+    return gmtime_r(&built, &parts) && strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%SZ", &parts) &&
+           strcmp(stamp, snapshot) > 0;
+}
+
+static bool is_excluded(Solvable *solvable, const char *snapshot)
+{
+    const struct rpm_repository *repository = rpm_catalog_repository(solvable);
+
+    if (!repository)
+        return false;
+    VEC_EACH (pattern, repository->excluded) {
+        if (fnmatch(*pattern, pool_id2str(solvable->repo->pool, solvable->name), 0) == 0)
+            return true;
+    }
+    return snapshot && repository->settings->origin.from_preset && is_after(solvable, snapshot);
+}
+
+static void drop_excluded(Pool *pool, const char *snapshot)
 {
     Id id;
 
     FOR_POOL_SOLVABLES(id)
     {
         Solvable *solvable = pool_id2solvable(pool, id);
-        const struct rpm_repository *repository = rpm_catalog_repository(solvable);
-        bool excluded = false;
 
-        for (size_t i = 0; repository && !excluded && i < repository->excluded.count; i++)
-            excluded =
-                !fnmatch(repository->excluded.items[i], pool_id2str(pool, solvable->name), 0);
-        if (excluded)
+        if (is_excluded(solvable, snapshot))
             repo_free_solvable(solvable->repo, id, 0);
     }
 }
@@ -250,7 +272,7 @@ bool rpm_catalog_load(struct rpm_catalog *catalog, const struct tree *installed,
         if (!restore_dropped(catalog, entry, err))
             return false;
     }
-    drop_excluded(catalog->pool);
+    drop_excluded(catalog->pool, catalog->request->recipe->snapshot);
     return true;
 }
 

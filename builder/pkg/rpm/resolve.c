@@ -227,6 +227,8 @@ static void explain_failure(const struct resolution *resolution, struct error *e
             error_append(err, "%s is in the module streams %s; `modules` chooses among them",
                          request->name, strings_join(arena, streams, ", "));
     }
+    if (resolution->catalog.request->recipe->snapshot)
+        error_append(err, "`snapshot` leaves out the preset's packages that were built later");
     if (unlisted->count && strstr(err->text, " /"))
         error_append(err, "Paths were not looked up in %s, for lack of file lists",
                      strings_join(arena, *unlisted, ", "));
