@@ -64,6 +64,20 @@ static struct strings standard_folders(struct header_options options, const char
     return folders;
 }
 
+/* From version 10, gcc compresses LTO objects with zstd if it was built with it. Debian 11's native
+ * compiler was and its cross compiler was not, so that one writes other bytes and cannot read the
+ * native one's. */
+static bool needs_emulated_lto(const struct invocation *invocation, const char *gcc_dir)
+{
+    enum { FIRST_WITH_ZSTD = 10 };
+    bool lto = text_ends(invocation->path, "/lto1");
+
+    VEC_EACH (option, invocation->argv)
+        lto |= text_equal(*option, "-flto") || text_starts(*option, "-flto=");
+    return lto && strtol(path_leaf(gcc_dir), NULL, 10) >= FIRST_WITH_ZSTD &&
+           access(COMPILERS_TWINS "/usr/lib/x86_64-linux-gnu/libzstd.so.1", F_OK) < 0;
+}
+
 bool stub_adapt_compiler(struct invocation *invocation)
 {
     struct arena *arena = invocation->arena;
@@ -72,7 +86,8 @@ bool stub_adapt_compiler(struct invocation *invocation)
     bool cxx = text_ends(invocation->path, "/cc1plus");
     struct header_options options;
 
-    if (!read_options(invocation->argv, gcc_dir, &options))
+    if (!read_options(invocation->argv, gcc_dir, &options) ||
+        needs_emulated_lto(invocation, gcc_dir))
         return false;
     /* -fexec-charset loads iconv's modules. */
     setenv("GCONV_PATH", COMPILERS_TWINS "/usr/lib/x86_64-linux-gnu/gconv", 1);
