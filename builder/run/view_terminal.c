@@ -60,11 +60,13 @@ static void add_job(struct buffer *out, const json_t *job, struct arena *arena)
     }
     add_block(out, "  ", report_text(job, "error"), arena);
     REPORT_EACH (finding, json_object_get(job, "findings")) {
-        if (text_equal(report_text(finding, "severity"), "error"))
-            buffer_printf(out, "  ABI error (%s) in %s: %s\n",
-                          markup_line(arena, report_text(finding, "rule")),
-                          markup_line(arena, report_text(finding, "file")),
-                          markup_line(arena, report_text(finding, "message")));
+        if (!text_equal(report_text(finding, "severity"), "error"))
+            continue;
+        buffer_printf(out, "  ABI error (%s) in %s: %s\n",
+                      markup_line(arena, report_text(finding, "rule")),
+                      markup_line(arena, report_text(finding, "file")),
+                      markup_line(arena, report_text(finding, "message")));
+        add_block(out, "    ", report_text(finding, "fix"), arena);
     }
 }
 

@@ -109,5 +109,6 @@ https://example.org/?a=1&b=2
             steps: [7, {name: "<img>", status: "<img>", log: "../private", attempts: 1},
                     {log: "link", cases: [{status: "known", link: "javascript:alert(1)"}]}]}' >job/report.json
     run -1 cloche merge job
+    assert_says $'ABI error () in : \n    <img>'
     run -1 grep -E '<img|private words|javascript:' cloche-out/{report.html,summary.md,badge.svg}
 }
