@@ -47,7 +47,10 @@ static bool keep_member(struct contents *contents, struct reader *reader, const 
                           &blob->digest, err))
         return false;
 
+    /* Docker names a config HEX.json. */
     const char *hex = text_after(entry->path, "blobs/sha256/");
+    if (!hex && text_ends(entry->path, ".json"))
+        hex = text_replace(contents->arena, entry->path, ".json", "");
     if (hex && digest_parse(hex, &named) && !digest_equal(named, blob->digest))
         return error_set(err, ERR_INTEGRITY, "the blob %s has the hash %s", digest_name(named).text,
                          digest_name(blob->digest).text);

@@ -35,12 +35,6 @@ static void add_content(struct reading *reading, const struct lock_entry *entry)
     VEC_PUSH(reading->arena, &reading->found.contents, *entry);
 }
 
-static void add_unless_locked(struct reading *reading, const struct lock_entry *entry)
-{
-    if (!map_get(&reading->known, content_key(reading, entry->kind, entry->name)))
-        add_content(reading, entry);
-}
-
 static bool read_lock(struct reading *reading, struct error *err)
 {
     struct span text;
@@ -61,6 +55,30 @@ static bool read_lock(struct reading *reading, struct error *err)
     return true;
 }
 
+/* Setup lines and derived images can remove or upgrade what the lock lists, so the package database
+ * decides what is there, and the lock adds what it knows of the same version. */
+static void follow_database(struct reading *reading, const char *kind,
+                            struct lock_entries installed)
+{
+    struct lock_entries locked = reading->found.contents;
+    struct map by_name = { 0 };
+
+    VEC_EACH (entry, locked)
+        if (text_equal(entry->kind, kind))
+            map_put(reading->arena, &by_name, entry->name, entry);
+    reading->found.contents = (struct lock_entries){ 0 };
+    VEC_EACH (package, installed) {
+        const struct lock_entry *entry = map_get(&by_name, package->name);
+        bool same = entry && text_equal(entry->version, package->version) &&
+                    text_equal(entry->arch, package->arch);
+
+        add_content(reading, same ? entry : package);
+    }
+    VEC_EACH (entry, locked)
+        if (!text_equal(entry->kind, kind))
+            add_content(reading, entry);
+}
+
 static bool read_packages(struct reading *reading, struct error *err)
 {
     const struct ecosystem *ecosystem = ecosystem_detect(reading->root);
@@ -73,8 +91,8 @@ static bool read_packages(struct reading *reading, struct error *err)
     if (!ecosystem->map_files(reading->root, arena, &files, err) ||
         (ecosystem->list && !ecosystem->list(reading->root, arena, &installed, err)))
         return error_wrap(err, "read the image's package database");
-    VEC_EACH (package, installed)
-        add_unless_locked(reading, package);
+    if (ecosystem->list)
+        follow_database(reading, ecosystem->name, installed);
 
     struct strings paths = map_keys(arena, &files);
     VEC_EACH (path, paths) {
@@ -112,9 +130,10 @@ static bool read_wheel(struct reading *reading, const char *record, struct error
     if (!tree_read(reading->root, record, LARGEST_LIST, arena, &text, NULL, err))
         return false;
     wheel.name = project_name_normalize(arena, wheel.name);
-    add_unless_locked(reading, &wheel);
 
     const char *writer = content_key(reading, "wheel", wheel.name);
+    if (!map_get(&reading->known, writer))
+        add_content(reading, &wheel);
     struct strings lines = strings_split(arena, text.data, "\r\n");
     VEC_EACH (line, lines) {
         const char *path = path_normalize(arena, path_join(arena, site, record_path(*line, arena)));

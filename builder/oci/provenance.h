@@ -6,7 +6,7 @@
 
 /* Where an image's contents came from, read from the image itself. Paths start with "/". */
 struct provenance {
-    /* Its lock's entries, and the packages and wheels that it has besides, which have no size. */
+    /* Its packages, wheels and downloads. Those that its lock lacks have no size or hash. */
     struct lock_entries contents;
     struct map writers; /* path: "package gcc-12", "wheel numpy", "setup line 2: make install" */
     struct map sources; /* path: the source package or wheel that it changes with */

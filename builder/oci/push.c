@@ -67,8 +67,10 @@ static bool open_upload(struct upload *upload, struct error *err)
     upload->offset = 0;
     if (!session_send(upload->session, request, upload->arena, &response, err))
         return false;
-    if (response.status != 202)
-        return session_refusal(upload->session, &response, err);
+    if (response.status != 202) {
+        session_refusal(upload->session, &response, err);
+        return false;
+    }
     follow_location(upload, &response);
     return upload->location || error_set(err, ERR_NETWORK, "the registry gave no upload address");
 }

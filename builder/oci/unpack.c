@@ -163,6 +163,23 @@ static bool finish(struct unpacking *unpacking, const char *path, const struct a
            image_seal(path, placer->owners, arch, epoch, arena, out, err);
 }
 
+/* A layer in one of Docker's archives has no digest but this one, of its uncompressed bytes. */
+static bool check_diff_id(int fd, const char *diff_id, struct error *err)
+{
+    AUTO_HASHER struct hasher *hasher = hasher_new(HASH_SHA256);
+    AUTO_READER struct reader *reader = NULL;
+
+    if (!reader_open_fd(fd, READER_STREAM, &reader, err) ||
+        !reader_copy(reader, hasher_sink(hasher), err))
+        return false;
+
+    struct hex actual = digest_name(hasher_digest(hasher));
+    if (!text_equal(actual.text, diff_id))
+        return error_set(err, ERR_INTEGRITY, "its content is %s, and the config says %s",
+                         actual.text, diff_id);
+    return lseek(fd, 0, SEEK_SET) == 0 || error_errno(err, "read it again");
+}
+
 bool unpack_oci(const struct oci_source *source, const struct oci_choice *choice, const char *path,
                 struct arena *arena, struct image *out, struct error *err)
 {
@@ -175,9 +192,12 @@ bool unpack_oci(const struct oci_source *source, const struct oci_choice *choice
         return false;
     unpacking.is_layered = true;
     VEC_EACH (layer, choice->manifest.parts) {
+        const char *diff_id = choice->config.diff_ids.items[layer - choice->manifest.parts.items];
         AUTO_FD int fd = -1;
 
-        if (!source_open_blob(source, layer, &fd, err) || !apply_tar(&unpacking, fd, err))
+        /* A claim covers the same bytes, at no extra cost. */
+        if (!source_open_blob(source, layer, &fd, err) ||
+            (!claim && !check_diff_id(fd, diff_id, err)) || !apply_tar(&unpacking, fd, err))
             return error_wrap(err, "the layer %s", digest_name(layer->digest).text);
     }
     if ((!claim && !keep_environment(&unpacking, choice->config.env, err)) ||

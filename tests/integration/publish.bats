@@ -88,6 +88,20 @@ publish_signed() {
     (cd site/latest && sha256sum --quiet -c SHA256SUMS)
 }
 
+@test "a base image at a URL stays locked when latest moves on" {
+    tiny_recipe
+    cloche publish -q site
+    serve_folder site
+    printf 'version: 1\nbase: {image: "%s"}\narch: %s\n' "$SITE/latest/tiny-$HOST_ARCH.tar.gz" "$HOST_ARCH" >top.yaml
+    cloche lock -q -f top.yaml
+    assert_equal "$(cloche build -q -f top.yaml --store first)" "$(cloche build -q -f top.yaml)"
+    echo 'env: {LATER: 1}' >>cloche.yaml
+    cloche lock -q
+    cloche publish -q site
+    run -5 cloche build -f top.yaml --store second
+    assert_says hash "cloche lock --update tiny-$HOST_ARCH.tar.gz"
+}
+
 @test "a publish that fails leaves latest as it was" {
     tiny_recipe
     make_key release

@@ -97,6 +97,11 @@ assert_no_image_in() {
     assert_equal "$(awk '$1 == "storage" { print $4 }' requests | sort -u)" login=None
 }
 
+@test "--mirror stands in for a registry" {
+    cloche push -q "$REF"
+    assert_equal "$(cloche pull -q --mirror "localhost:1=http://$REGISTRY" localhost:1/team/tiny:v1)" "$DIGEST"
+}
+
 @test "a busy registry is asked again" {
     touch faults/busy
     cloche push -q "$REF"
@@ -145,6 +150,8 @@ assert_no_image_in() {
 
 @test "--cache-from finds an image by its key after the tag has moved on" {
     cloche push -q "$REF"
+    key=$(cloche key)
+    assert_equal "$(cloche pull -q "$REGISTRY/team/tiny:cloche-${key#sha256:}")" "$DIGEST"
     cp cloche.yaml first.yaml
     cp cloche.lock first.lock
     echo 'env: {LATER: 1}' >>cloche.yaml

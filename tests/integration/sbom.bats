@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 load ../support/common
+load ../support/oci
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
@@ -29,6 +30,20 @@ listed_packages() {
     cloche sbom -q -f top.yaml >top.json
     assert_equal "$(listed_packages <top.json)" "$(listed_packages <sbom.spdx.json)"
     grep -q DESCENDANT_OF top.json
+}
+
+@test "a package that a setup line removes is not listed" {
+    small_recipe <<<'setup: [dpkg --purge --force-remove-essential hostname]'
+    assert_equal "$(cloche sbom -q | listed_packages)" "$(listed_packages <sbom.spdx.json | grep -v '^hostname ')"
+}
+
+@test "wheels of any image are listed, and own the files in their RECORD" {
+    record='f lib/site/My_Demo-1.0+cpu.dist-info/RECORD "../../bin/a,b",sha256=x,1'
+    make_layout old "$record; f bin/a,b old"
+    make_layout new "$record; f bin/a,b new"
+    cloche sbom ./old | jq -e '.packages[1].externalRefs[0].referenceLocator == "pkg:pypi/my-demo@1.0%2Bcpu"'
+    run -1 cloche diff "$(cloche pull -q ./old)" "$(cloche pull -q ./new)"
+    assert_says "changed /bin/a,b: content (wheel my-demo)"
 }
 
 @test "the SBOM passes the SPDX project's validator" {

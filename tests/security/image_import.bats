@@ -29,7 +29,7 @@ assert_refused() {
 }
 
 @test "whiteouts hide files and folders of lower layers" {
-    make_layout image "f a/gone; f a/kept; f b/c/gone; f top" "f a/.wh.gone; f .wh.b; f .wh.absent"
+    make_layout image "f a/gone; f a/kept; f b/c/gone; f top" "" "f a/.wh.gone; f .wh.b; f .wh.absent"
     assert_equal "$(files_of ./image)" "a a/kept top"
 }
 
@@ -91,6 +91,8 @@ assert_refused() {
         assert_refused 5 "larger than 4 MiB" "f a"
     MANIFEST='{"manifests": []}' assert_refused 5 "either layers or manifests" "f a"
     MANIFEST='{"layers": []}' assert_refused 5 "0 layers, and its config 1" "f a"
+    CONFIG="{\"rootfs\": {\"diff_ids\": [\"sha256:$(printf '%064d' 0)\"]}}" \
+        assert_refused 5 "the config says sha256:0000" "f a"
     CONFIG='{"architecture": "s390x"}' assert_refused 2 "linux/s390x" "f a"
 }
 

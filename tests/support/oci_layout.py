@@ -21,7 +21,7 @@ PREFIX = "application/vnd.oci.image."
 def make_tar(description):
     output = io.BytesIO()
     with tarfile.open(fileobj=output, mode="w") as tar:
-        for member in description.split(";"):
+        for member in filter(None, description.split(";")):
             kind, path, detail = (member.split(maxsplit=2) + [""])[:3]
             info = tarfile.TarInfo(path)
             info.type, info.mtime = TYPES[kind], 1600000000

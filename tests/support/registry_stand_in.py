@@ -65,7 +65,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if form["service"] != "stand,in":
             return self.answer(400)
         token = uuid.uuid4().hex
-        tokens["Bearer " + token] = {"uses": 0, "first": not tokens, "push": "push" in form["scope"]}
+        tokens["Bearer " + token] = {
+            "uses": 0, "first": not tokens, "push": "push" in form["scope"]}
         self.answer(200, json.dumps({"token" if self.command == "GET" else "access_token": token})
                     .encode())
 
