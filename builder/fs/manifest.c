@@ -73,7 +73,7 @@ static void note_inode(struct sealing *sealing, const struct stat *status, struc
     const char *key = arena_printf(sealing->arena, "%llx", (unsigned long long)status->st_ino);
     const size_t *first = map_get(&sealing->first_names, key);
 
-    if (first) {
+    if (first && *first < sealing->entries.count) {
         const struct entry *file = &sealing->entries.items[*first];
 
         entry->type = ENTRY_HARDLINK;

@@ -9,7 +9,7 @@
 #include "fs/walk.h"
 #include "pkg/script_twins.h"
 
-#define SCRIPT_PATH SANDBOX_PRIVATE "/bytecode.py"
+static const char script_path[] = SANDBOX_PRIVATE "/bytecode.py";
 
 /* Adds to `left` the sources that a native twin declined. */
 static bool run_compiler(struct assembly *assembly, const char *interpreter, struct strings sources,
@@ -27,11 +27,11 @@ static bool run_compiler(struct assembly *assembly, const char *interpreter, str
         return false;
     VEC_PUSH(
         arena, &spec.mounts,
-        { .content = embedded_find("pkg/assets/bytecode.py")->content, .target = SCRIPT_PATH });
+        { .content = embedded_find("pkg/assets/bytecode.py")->content, .target = script_path });
     pairs_set(arena, &spec.env, "PYTHONHASHSEED", "0");
     pairs_set(arena, &spec.env, "PYTHONWARNINGS", "ignore");
     spec.input = buffer_span(&names);
-    spec.argv = STRINGS(interpreter, "-B", "-S", SCRIPT_PATH,
+    spec.argv = STRINGS(interpreter, "-B", "-S", script_path,
                         arena_printf(arena, "%u", assembly->jobs), assembly->recipe->arch->name);
     if (!assembly_run_in(assembly, &spec, "compiling Python files", &output, err))
         return false;

@@ -9,7 +9,8 @@ from typing import Callable
 
 from measure import PROJECT, Bench, Sample, in_turns, measure, print_row
 
-TOOLCHAIN = "g++ make cmake ninja-build python3-dev python3-numpy python3-pytest libgomp1 git".split()
+TOOLCHAIN = """g++ make cmake ninja-build python3-dev python3-numpy python3-pytest libgomp1
+    git""".split()
 # With these the image has about ten times the toolchain set's bytes.
 CROSS_TARGETS = """aarch64-linux-gnu alpha-linux-gnu arm-linux-gnueabi arm-linux-gnueabihf
     hppa-linux-gnu i686-linux-gnu m68k-linux-gnu mips-linux-gnu mips64-linux-gnuabi64
@@ -87,8 +88,9 @@ def locking(bench: Bench) -> None:
     state = bench.work / "apt"
     (state / "lists/partial").mkdir(parents=True)
     (state / "status").touch()
-    apt = ["/usr/bin/apt-get", "-qq", f"-oDir::State={state}", f"-oDir::State::status={state}/status",
-           f"-oDir::Cache={state}", "-oDir::Cache::pkgcache=pkgcache.bin",
+    apt = ["/usr/bin/apt-get", "-qq", f"-oDir::State={state}",
+           f"-oDir::State::status={state}/status", f"-oDir::Cache={state}",
+           "-oDir::Cache::pkgcache=pkgcache.bin",
            "-oDir::Cache::srcpkgcache=srcpkgcache.bin", "-oAPT::Architecture=arm64",
            "-oAPT::Architectures=arm64", "-oAPT::Sandbox::User=root"]
     subprocess.run([*apt, "update"], check=True, capture_output=True)
@@ -108,8 +110,9 @@ def scaling(bench: Bench) -> None:
             if (tool, target) not in {("gccgo", "hppa-linux-gnu"), ("gccgo", "m68k-linux-gnu")}]
     large, small = in_turns(bench.runs, lambda: from_nothing(bench, "x86_64", TOOLCHAIN + more),
                             lambda: from_nothing(bench, "x86_64", TOOLCHAIN))
-    print_row(f"{int(large.output) / int(small.output):.1f} times the toolchain set's bytes, x86_64",
-              large, f"cloche on the toolchain set ({small.peak_mb:.0f} MB)", small)
+    growth = int(large.output) / int(small.output)
+    print_row(f"{growth:.1f} times the toolchain set's bytes, x86_64", large,
+              f"cloche on the toolchain set ({small.peak_mb:.0f} MB)", small)
 
 
 ROWS: dict[str, Callable[[Bench], None]] = {

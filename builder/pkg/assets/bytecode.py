@@ -9,10 +9,9 @@ process did before. Each batch is therefore compiled in a fork of the same state
 import marshal
 import os
 import sys
-from importlib import _bootstrap
 
 # The frozen modules alone, since the library has no .pyc files to load yet.
-loader = sys.modules.get("_frozen_importlib_external", _bootstrap)
+loader = sys.modules.get("_frozen_importlib_external", sys.modules["_frozen_importlib"])
 EPOCH = int(os.environ["SOURCE_DATE_EPOCH"])
 BATCH = 32 if sys.version_info >= (3, 11) else 1
 CHECKED_HASH = 3
