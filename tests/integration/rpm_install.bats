@@ -157,4 +157,6 @@ YAML
     assert_equal "$(rpm_locked | xargs)" "scripted-1-1.noarch watcher-1-1.noarch"
     assert_reproducible
     assert_scripts_ran "$HOST_ARCH"
+    run -0 cloche sbom
+    assert_says /bash@5-1 /scripted@1-1
 }

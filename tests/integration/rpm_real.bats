@@ -49,7 +49,7 @@ YAML
     while read -r name; do
         echo "$name $(rpm_locked --variant "package=$name" | xargs)"
     done <drawn | dnf_oracle "$repo" judge "${base[@]}" >verdicts
-    cat verdicts
+    awk '$2 == $3 { n++ } END { print "# " n " of the same size" }' verdicts >&3
     assert_equal "$(wc -l <verdicts)" 50
     assert_equal "$(awk 'NF > 3 || $3 > 1.1 * $2 || $3 < 0.9 * $2' verdicts)" ""
 }

@@ -117,6 +117,41 @@ bool rpm_database_read(struct tree root, struct arena *arena, struct rpm_headers
     return true;
 }
 
+static int compare_entries(const void *left, const void *right)
+{
+    const struct lock_entry *a = left, *b = right;
+    int order = strcmp(a->name, b->name);
+
+    order = order ? order : strcmp(a->version, b->version);
+    return order ? order : strcmp(a->arch, b->arch);
+}
+
+bool rpm_database_list(struct tree root, struct arena *arena, struct lock_entries *out,
+                       struct error *err)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct lock_entries entries = { 0 };
+    struct rpm_headers headers;
+
+    if (!rpm_database_read(root, scratch, &headers, err))
+        return false;
+    VEC_EACH (header, headers) {
+        const char *arch = rpm_header_text(header, RPM_TAG_ARCH);
+        const char *source = rpm_header_text(header, RPM_TAG_SOURCE_RPM);
+
+        *VEC_ADD(arena, &entries) = (struct lock_entry){
+            .kind = "rpm",
+            .name = arena_strdup(arena, rpm_header_text(header, RPM_TAG_NAME)),
+            .version = rpm_header_version(header, arena),
+            .arch = arena_strdup(arena, arch ? arch : "noarch"),
+            .source = source ? rpm_label_name(source, arena) : NULL,
+        };
+    }
+    VEC_SORT(&entries, compare_entries);
+    *out = entries;
+    return true;
+}
+
 bool rpm_database_map_files(struct tree root, struct arena *arena, struct map *out,
                             struct error *err)
 {

@@ -11,4 +11,5 @@ const struct ecosystem rpm_ecosystem = {
     .tidy = rpm_tidy,
     .detect = rpm_database_exists,
     .map_files = rpm_database_map_files,
+    .list = rpm_database_list,
 };

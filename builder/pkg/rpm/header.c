@@ -149,6 +149,15 @@ const char *rpm_header_version(const struct rpm_header *header, struct arena *ar
                         version ? version : "", release ? release : "");
 }
 
+const char *rpm_label_name(const char *label, struct arena *arena)
+{
+    const char *release = strrchr(label, '-');
+    const char *version = release ? memrchr(label, '-', (size_t)(release - label)) : NULL;
+
+    return version ? arena_copy(arena, label, (size_t)(version - label))
+                   : arena_strdup(arena, label);
+}
+
 struct rpm_files rpm_header_files(const struct rpm_header *header, struct arena *arena)
 {
     struct strings dirs = rpm_header_texts(header, RPM_TAG_DIR_NAMES, arena);

@@ -21,6 +21,7 @@ enum rpm_tag {
     RPM_TAG_ARCH = 1022,
     RPM_TAG_FILE_MODES = 1030,
     RPM_TAG_FILE_LINKS = 1036,
+    RPM_TAG_SOURCE_RPM = 1044,
     RPM_TAG_PROVIDE_NAMES = 1047,
     RPM_TAG_REQUIRE_NAMES = 1049,
     RPM_TAG_DIR_INDEXES = 1116,
@@ -67,6 +68,9 @@ bool rpm_header_set_number(const struct rpm_header *header, unsigned tag, uint32
 
 /* "1:2.3-4.el9", with no epoch of 0. */
 const char *rpm_header_version(const struct rpm_header *header, struct arena *arena);
+
+/* The name in "name-version-release.arch", with or without ".rpm". */
+const char *rpm_label_name(const char *label, struct arena *arena);
 
 struct rpm_file {
     const char *dir, *leaf; /* the folder starts and ends with a slash */

@@ -1,8 +1,7 @@
 #include "pkg/rpm/modules.h"
 
-#include <string.h>
-
 #include "base/text.h"
+#include "pkg/rpm/header.h"
 
 enum { MOST_DEPTH = 32, MOST_ATTEMPTS = 1000000 };
 
@@ -186,15 +185,6 @@ static bool choose_stream(struct rpm_modules *modules, const char *wanted, struc
     return true;
 }
 
-/* Of "name-version-release.arch". */
-static const char *package_name(const char *package, struct arena *arena)
-{
-    const char *release = strrchr(package, '-');
-    const char *version = release ? memrchr(package, '-', (size_t)(release - package)) : NULL;
-
-    return version ? arena_copy(arena, package, (size_t)(version - package)) : package;
-}
-
 static struct strings packages_of(const struct rpm_module_build *build, const char *list,
                                   struct arena *arena)
 {
@@ -222,7 +212,7 @@ static void index_packages(struct activation *activation)
         }
         VEC_EACH (artifact, packages) {
             const char *package = text_replace(arena, *artifact, "-0:", "-");
-            const char *name = package_name(package, arena);
+            const char *name = rpm_label_name(package, arena);
 
             if (text_ends(package, ".src") || text_ends(package, ".nosrc"))
                 continue;
@@ -292,7 +282,8 @@ struct strings rpm_modules_offering(const struct rpm_modules *modules, const cha
     struct strings packages = map_keys(modules->arena, &modules->modular), streams = { 0 };
 
     VEC_EACH (package, packages) {
-        if (text_starts(*package, name) && text_equal(package_name(*package, modules->arena), name))
+        if (text_starts(*package, name) &&
+            text_equal(rpm_label_name(*package, modules->arena), name))
             strings_add(modules->arena, &streams, map_get(&modules->modular, *package));
     }
     strings_sort(&streams);
