@@ -4,6 +4,7 @@
 #include "job/abi.h"
 #include "job/abi_runtime.h"
 
+#define ADAPTER_DIR ABI_SYSROOT_DIR "/adapters"
 #define AUX_CACHE "/var/cache/ldconfig/aux-cache"
 
 static bool unpack_role(struct assembly *assembly, const char *role, struct error *err)
@@ -87,20 +88,43 @@ static void prepend_flags(struct assembly *assembly, const char *name, const cha
               old ? arena_printf(assembly->arena, "%s %s", flags, old) : flags);
 }
 
+/* The compiler's C++ headers were configured for the image's glibc. These take back what an older
+ * one lacks. */
+static const struct {
+    const char *before_glibc, *path, *content;
+} adapters[] = {
+    { "2.30", ADAPTER_DIR "/bits/c++config.h",
+      "#include_next <bits/c++config.h>\n"
+      "#undef _GLIBCXX_USE_PTHREAD_COND_CLOCKWAIT\n"
+      "#undef _GLIBCXX_USE_PTHREAD_MUTEX_CLOCKLOCK\n"
+      "#undef _GLIBCXX_USE_PTHREAD_RWLOCK_CLOCKLOCK\n" },
+    { "2.32", ADAPTER_DIR "/sys/single_threaded.h",
+      "#pragma once\n"
+      "static const char __libc_single_threaded = 0;\n" },
+};
+
 /* A distribution's gcc looks beside itself before it looks in a sysroot, so -B and -L must name the
- * old start files and libc. Other libraries' headers are still found, after the sysroot's. */
+ * old start files and libc. The image's other libraries, libstdc++ among them, stay usable: their
+ * headers come after the sysroot's, and what they need of a newer glibc does not stop a link. */
 static bool install_sysroot(struct assembly *assembly, struct error *err)
 {
-    const char *link = "--sysroot=" ABI_SYSROOT_DIR " -B" ABI_SYSROOT_DIR
-                       "/usr/lib64 -L" ABI_SYSROOT_DIR "/usr/lib64";
+    struct arena *arena = assembly->arena;
+    const char *libc = ABI_SYSROOT_DIR "/usr/lib64";
+    const char *both = arena_printf(arena, "--sysroot=" ABI_SYSROOT_DIR " -B%s", libc);
     const char *compile =
-        arena_printf(assembly->arena, "%s -idirafter /usr/include/%s -idirafter /usr/include", link,
+        arena_printf(arena, "%s -idirafter /usr/include/%s -idirafter /usr/include", both,
                      assembly->recipe->arch->triplet);
 
-    pairs_set(assembly->arena, &assembly->env, "CLOCHE_SYSROOT", ABI_SYSROOT_DIR);
+    pairs_set(arena, &assembly->env, "CLOCHE_SYSROOT", ABI_SYSROOT_DIR);
     prepend_flags(assembly, "CFLAGS", compile);
-    prepend_flags(assembly, "CXXFLAGS", compile);
-    prepend_flags(assembly, "LDFLAGS", link);
+    prepend_flags(assembly, "CXXFLAGS",
+                  arena_printf(arena, "-isystem " ADAPTER_DIR " %s", compile));
+    prepend_flags(assembly, "LDFLAGS",
+                  arena_printf(arena, "%s -L%s -Wl,--allow-shlib-undefined", both, libc));
+    for (size_t i = 0; i < COUNT_OF(adapters); i++)
+        if (version_compare(assembly->recipe->abi.sysroot, adapters[i].before_glibc) < 0 &&
+            !tree_write(assembly->root, adapters[i].path, span_of(adapters[i].content), 0644, err))
+            return false;
     return unpack_role(assembly, ABI_ROLE_SYSROOT, err);
 }
 

@@ -131,7 +131,7 @@ refused() {
         static void *hello(void *text) { puts(text); return text; }
         int main(void) { pthread_t t; pthread_create(&t, 0, hello, "hello"); pthread_join(t, 0); }'
     # shellcheck disable=SC2016 # the step expands these
-    small_recipe <<<'packages: [gcc, libc6-dev]
+    small_recipe <<<'packages: [g++]
 steps:
   - name: build
     run: mkdir -p dist && gcc $CFLAGS hello.c -pthread $LDFLAGS -o dist/hello &&
@@ -150,4 +150,11 @@ abi:
     need_sysroot 2.17 "$HOST_ARCH"
     run -0 "$SYSROOT"/lib64/ld-2.17.so --library-path "$SYSROOT/lib64" dist/hello
     assert_equal "$output" hello
+
+    cat >shared.cc <<<'#include <memory>
+        #include <mutex>
+        int main() { std::timed_mutex lock; return *std::make_shared<int>(!lock.try_lock()); }'
+    # shellcheck disable=SC2016 # the inner shell expands these
+    cloche exec -- sh -c 'g++ $CXXFLAGS shared.cc -pthread $LDFLAGS -o shared && ./shared'
+    assert_equal "$(objdump -p shared | grep -Eo 'GLIBC_2\.(1[89]|[23][0-9])')" ""
 }
