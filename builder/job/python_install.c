@@ -149,7 +149,7 @@ bool job_python_install(struct job *job, const struct image *system, struct asse
     if (!python_source_build_all(&builder, &what, err) ||
         !keep_built_wheels(&what, &target, arena, err))
         return false;
-    log_info("installing %zu Python package%s", what.entries.count,
+    log_info("Installing %zu Python package%s", what.entries.count,
              what.entries.count == 1 ? "" : "s");
     return wheel_install(assembly, &what, err) &&
            tree_write(assembly->root, PYTHON_SITES_PATH, span_of(sites), 0644, err);

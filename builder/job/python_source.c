@@ -173,7 +173,7 @@ static bool make_wheel(struct build *build, struct store_slot *slot, struct erro
         !store_scratch(builder->job->store, arena, &build->work_path, err) ||
         !store_scratch(builder->job->store, arena, &build->output_path, err))
         return false;
-    log_info("building %s %s from source", build->sdist->name, build->sdist->version);
+    log_info("Building %s %s from source", build->sdist->name, build->sdist->version);
     build->root_path = path_join(arena, build->work_path, "root");
     return file_make_dirs(build->root_path, err) && tree_open(build->root_path, &root, err) &&
            image_clone(builder->system, root, owners_new(arena), true, err) &&

@@ -17,7 +17,7 @@ teardown_file() {
 recipe() {
     {
         echo "packages: [gcc, libc6-dev, python3-dev, python3-numpy, python3-pip]"
-        printf 'python:\n  index: %s\n  packages: [%s]\n' "${index:-$(own_index)}" "$1"
+        printf 'python:\n  index: %s\n  packages: [%s]\n' "${address:-$(own_index)}" "$1"
         (($# == 1)) || printf '  %s\n' "${@:2}"
     } | small_recipe
 }
@@ -108,7 +108,7 @@ END
     refute_says "from source"
     sed -i '$d' cloche.yaml
     run -0 cloche build --rebuild
-    assert_says "building probe 1.0 from source" "$first"
+    assert_says "Building probe 1.0 from source" "$first"
 }
 
 @test "a failed source build shows its output, and a hidden dependency is named" {
@@ -176,7 +176,7 @@ END
     private=$(own_index private | sed 's|//|//reader:s3cret@|')
     printf -- '--extra-index-url %s\none\ntwo @ %s\n' "$private" \
         "${private%simple}files/two-1.0-py3-none-any.whl" >requirements.txt
-    index=$INDEX/empty/json/simple recipe "" "requirements: requirements.txt"
+    address=$INDEX/empty/json/simple recipe "" "requirements: requirements.txt"
 
     run -0 cloche lock -v --update one two
     refute_says s3cret

@@ -20,11 +20,11 @@ recipe() {
 
 # agrees_with_pip BASE PYTHON GLIBC-MINOR SET/STYLE REQUIREMENT...
 agrees_with_pip() {
-    local index=$INDEX/$4/simple
+    local address=$INDEX/$4/simple
     rm -f cloche.lock
-    recipe "$1" "$index" "$(IFS=, && echo "${*:5}")"
+    recipe "$1" "$address" "$(IFS=, && echo "${*:5}")"
     cloche lock -q
-    /usr/bin/python3 "$PROJECT/tests/support/pip_answer.py" "$2" "$3" "$index" "${@:5}" >pip.txt
+    /usr/bin/python3 "$PROJECT/tests/support/pip_answer.py" "$2" "$3" "$address" "${@:5}" >pip.txt
     assert_equal "$(locked_files)" "$(sort pip.txt | xargs)"
 }
 

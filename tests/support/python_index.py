@@ -67,7 +67,8 @@ def list_files(group, project):
                  if project_of(path.name) == project and path.suffix != ".yanked"]
     for file in files:
         if group not in RECORDED or file["filename"].endswith(".whl"):
-            file["hashes"] = {"sha256": hashlib.sha256(content(group, file["filename"])).hexdigest()}
+            digest = hashlib.sha256(content(group, file["filename"]))
+            file["hashes"] = {"sha256": digest.hexdigest()}
     return files
 
 

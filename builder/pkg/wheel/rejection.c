@@ -147,17 +147,17 @@ const char *rejection_explain(const struct catalog *catalog, const struct projec
 {
     AUTO_BUFFER struct buffer out = { 0 };
     struct versions versions = list_versions(project, wanted, arena);
+    struct versions all = list_versions(project, (struct specifiers){ 0 }, arena);
 
-    if (!project->files.count)
+    if (!all.count)
         return arena_printf(arena,
                             "No index lists %s. Check its spelling, or add its index to "
                             "python.extra-indexes.",
                             project->name);
     if (!versions.count) {
-        versions = list_versions(project, (struct specifiers){ 0 }, arena);
         buffer_printf(&out, "No version matches %s. The indexes have %s to %s.",
-                      specifiers_format(arena, wanted), versions.items[versions.count - 1]->text,
-                      versions.items[0]->text);
+                      specifiers_format(arena, wanted), all.items[all.count - 1]->text,
+                      all.items[0]->text);
         add_nearest(&out, project, &wanted.items[0].version);
         return buffer_copy(&out, arena);
     }
