@@ -239,41 +239,82 @@ static void keep_locked_versions(struct plan *plan)
     }
 }
 
-/* The package to add for a dependency, or 0 when it is met already or left to libsolv. */
-static Id pick(struct plan *plan, Id selection, Id dependency)
+static const char *name_of(const Pool *pool, Id package)
 {
-    AUTO_QUEUE Queue candidates = { 0 }, locked = { 0 };
+    return pool_id2str(pool, pool->solvables[package].name);
+}
 
-    solver_candidates(plan->pool, selection, dependency, &candidates);
-    for (int i = 0; i < candidates.count; i++) {
-        Id package = candidates.elements[i];
+static bool was_locked_for(struct plan *plan, Id package, Id parent)
+{
+    if (!parent || !map_tst(&plan->locked, package))
+        return false;
+
+    const struct lock_entry *entry =
+        lock_find_entry(plan->task->request->previous->entries, name_of(plan->pool, package));
+    return entry && text_equal(pairs_get(entry->notes, "via"), name_of(plan->pool, parent));
+}
+
+/* The package to add for a dependency, or 0 when it is met already or left to libsolv. */
+static Id pick(struct plan *plan, Id parent, Id dependency, Queue *candidates)
+{
+    AUTO_QUEUE Queue locked = { 0 };
+    bool met = false;
+
+    for (int i = 0; i < candidates->count; i++) {
+        Id package = candidates->elements[i];
 
         if (map_tst(&plan->wanted, package) || is_installed(plan->pool, package))
-            return 0;
-        if (map_tst(&plan->locked, package))
+            met = true;
+        else if (was_locked_for(plan, package, parent))
+            return package; /* a newcomer that would do as well does not push it out */
+        else if (map_tst(&plan->locked, package))
             queue_push(&locked, package);
     }
+    if (met)
+        return 0;
 
-    Queue *choices = locked.count > 0 ? &locked : &candidates;
+    Queue *choices = locked.count > 0 ? &locked : candidates;
     pool_best_solvables(plan->pool, choices, 0);
     if (choices->count <= 1)
         return choices->count == 1 ? choices->elements[0] : 0;
     return plan->task->prefer(plan->task->context, plan->pool, dependency, choices);
 }
 
-/* Depth first, as apt does. A stack of dependencies keeps long chains off the call stack. */
+/* libsolv would leave the pick out when something else brings in another alternative, where apt
+ * takes both. As a recommendation it comes along if it can, and only if its parent does. */
+static void recommend(Pool *pool, Id parent, Id package)
+{
+    Solvable *solvable = pool_id2solvable(pool, parent);
+    AUTO_QUEUE Queue versions = { 0 };
+
+    /* Its plain name would be met by any package that provides it. */
+    Id itself = pool_str2id(pool, pool_tmpjoin(pool, name_of(pool, package), " itself", NULL), 1);
+    versions_of(pool, name_of(pool, package), &versions);
+    pool_set_whatprovides(pool, itself, pool_queuetowhatprovides(pool, &versions));
+    solvable->recommends = repo_addid_dep(solvable->repo, solvable->recommends, itself, 0);
+}
+
+/* Depth first, as apt does. A stack of parents and dependencies keeps long chains off the call
+ * stack. */
 static void want_dependencies(struct plan *plan, Id package)
 {
-    AUTO_QUEUE Queue stack = { 0 }, dependencies = { 0 };
+    AUTO_QUEUE Queue stack = { 0 }, dependencies = { 0 }, candidates = { 0 };
 
-    while (package || stack.count > 0) {
-        if (package) {
-            map_set(&plan->wanted, package);
-            solver_dependencies(plan->pool, package, plan->task->weak_dependencies, &dependencies);
-            while (dependencies.count > 0)
-                queue_push(&stack, queue_pop(&dependencies));
+    while (package) {
+        map_set(&plan->wanted, package);
+        solver_dependencies(plan->pool, package, plan->task->weak_dependencies, &dependencies);
+        while (dependencies.count > 0)
+            queue_push2(&stack, package, queue_pop(&dependencies));
+
+        for (package = 0; !package && stack.count > 0;) {
+            Id dependency = queue_pop(&stack), parent = queue_pop(&stack);
+
+            solver_candidates(plan->pool, SOLVER_SOLVABLE_PROVIDES, dependency, &candidates);
+            bool has_choice = candidates.count > 1;
+            package = pick(plan, parent, dependency, &candidates);
+            if (package && has_choice)
+                recommend(plan->pool, parent, package);
         }
-        package = stack.count > 0 ? pick(plan, SOLVER_SOLVABLE_PROVIDES, queue_pop(&stack)) : 0;
     }
 }
 
@@ -281,13 +322,16 @@ static void want_dependencies(struct plan *plan, Id package)
  * what to try first, and libsolv departs from that only where it does not work. */
 static void want_preferred(struct plan *plan)
 {
-    AUTO_QUEUE Queue asked = { 0 };
+    AUTO_QUEUE Queue asked = { 0 }, candidates = { 0 };
 
     /* Real names first: they may settle which provider a virtual one gets. */
     for (Id selection = SOLVER_SOLVABLE_NAME; selection <= SOLVER_SOLVABLE_PROVIDES; selection++) {
         VEC_EACH (root, plan->roots) {
-            Id package = root->selection == selection ? pick(plan, selection, root->dependency) : 0;
+            if (root->selection != selection)
+                continue;
+            solver_candidates(plan->pool, selection, root->dependency, &candidates);
 
+            Id package = pick(plan, 0, root->dependency, &candidates);
             if (package) {
                 map_set(&plan->wanted, package);
                 queue_push(&asked, package);
@@ -360,7 +404,8 @@ bool solver_solve_task(const struct solver_task *task, struct solver_choices *ou
         return false;
 
     AUTO_SOLVER Solver *solver = solver_create(pool);
-    solver_set_flag(solver, SOLVER_FLAG_IGNORE_RECOMMENDED, !task->weak_dependencies);
+    solver_set_flag(solver, SOLVER_FLAG_IGNORE_RECOMMENDED,
+                    !task->weak_dependencies && !task->prefer);
     solver_set_flag(solver, SOLVER_FLAG_ALLOW_VENDORCHANGE, 1);
     solver_set_flag(solver, SOLVER_FLAG_YUM_OBSOLETES, pool->disttype == DISTTYPE_RPM);
     solver_set_flag(solver, SOLVER_FLAG_BEST_OBEY_POLICY, pool->disttype == DISTTYPE_RPM);

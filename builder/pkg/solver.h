@@ -36,7 +36,8 @@ struct solver_task {
     bool weak_dependencies;
     const Queue *jobs; /* further libsolv jobs, or NULL */
     /* Optional. Of a dependency's several candidates, best first by libsolv's policy, gives the one
-     * to try first, or 0 for no opinion. */
+     * to try first, or 0 for no opinion. With it, the pool is edited, and must hold no weak
+     * dependencies unless they are wanted. */
     Id (*prefer)(void *context, Pool *pool, Id dependency, const Queue *candidates);
     void *context;
     struct strings more_names; /* to suggest, where the pool holds only part of a repository */

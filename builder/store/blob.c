@@ -22,6 +22,16 @@ static const char *seed_path(const char *seed, const char *area, struct digest k
     return arena_printf(arena, "%s/%s/%s", seed, area, digest_hex(key).text);
 }
 
+bool store_may_have_blob(const struct store *store, struct digest digest)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+
+    VEC_EACH (seed, store->seeds)
+        if (file_exists(seed_path(*seed, STORE_BLOBS, digest, arena)))
+            return true;
+    return file_exists(store_blob_path(store, digest, arena));
+}
+
 /* *out_fd is left alone when the file is missing or damaged. */
 static bool open_checked(const char *path, struct digest digest, int *out_fd, struct error *err)
 {

@@ -225,7 +225,7 @@ bool fetch_all(struct fetcher *fetcher, const struct download *downloads, size_t
 
     for (size_t i = 0; i < count; i++) {
         VEC_PUSH(arena, &batch.items, (struct batch_item){ &downloads[i], i });
-        if (!file_exists(store_blob_path(fetcher->store, downloads[i].digest, arena))) {
+        if (!store_may_have_blob(fetcher->store, downloads[i].digest)) {
             batch.progress.total += downloads[i].size;
             missing++;
         }

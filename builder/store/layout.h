@@ -28,6 +28,8 @@ struct store {
 
 const char *store_item_path(const struct store *store, const char *area, struct digest key,
                             struct arena *arena);
+/* Whether the store or a seed has a file of that name, whatever its content. */
+bool store_may_have_blob(const struct store *store, struct digest digest);
 MUST_CHECK bool store_require_writable(const struct store *store, struct error *err);
 /* A name for a new file or folder, in this process's scratch folder. */
 MUST_CHECK bool store_scratch_name(struct store *store, struct arena *arena, const char **out_path,
