@@ -15,6 +15,8 @@ SPEC
     rpm_package scripted 1 <<'SPEC'
 Requires: bash watcher
 %pre
+date >/var/lib/dated
+date -ud @0 +%%Y >>/var/lib/dated
 echo 'keeper:x:900:' >>/etc/group
 printf 'keeper:!:%%d::::::\n' $((EPOCHSECONDS / 86400)) >>/etc/shadow
 %post -p <lua>
@@ -65,6 +67,7 @@ assert_scripts_ran() {
     cloche export -o image.tar
     assert_equal "$(tar -xOf image.tar --wildcards '*var/lib/from-lua')" "$1"
     tar -xOf image.tar --wildcards '*var/lib/triggered' | grep -qx /usr/share/watched/file
+    assert_equal "$(tar -xOf image.tar --wildcards '*var/lib/dated' | tail -1)" 1970
     tar -tvvf image.tar --numeric-owner --xattrs --xattrs-include='*' >listing
     grep -Eq '^drwxrwxr-x.* 0/12 .*var/mail/?$' listing
     grep -A1 -E '^-rwxr-sr-x.* 0/900 .*usr/bin/privileged$' listing | grep -q 'x: 20 security.capability'
@@ -128,7 +131,8 @@ YAML
     lock <<<'packages: [altered]'
     sed -i 's/A test package/A fake package/' repo/altered-1.noarch.rpm
     run -5 cloche build
-    assert_says altered
+    assert_says "altered 1-1" "wrong hash"
+    rm cloche.lock
     lock <<<'packages: [altered]'
     run -5 cloche build
     assert_says "altered 1-1" "its header was altered"

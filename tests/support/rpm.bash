@@ -93,7 +93,7 @@ copy_programs() {
 rpm_stand_in() {
     local root=$1 name
     copy_programs "$root" bash bash
-    copy_programs "$root" coreutils cat env ls mkdir rm stat
+    copy_programs "$root" coreutils cat date env ls mkdir rm stat
     copy_programs "$root" rpm rpm rpmdb
 
     mkdir -p files/filesystem/{dev,etc,proc,root,sys,tmp,usr/{bin,lib,lib64},var/{tmp,lib,mail}}

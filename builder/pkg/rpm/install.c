@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/embedded.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "fs/file.h"
@@ -16,6 +17,7 @@
 #include "pkg/rpm/verify.h"
 
 #define STAGING_MOUNT SANDBOX_PRIVATE "/rpms"
+#define TOOLS_MOUNT SANDBOX_PRIVATE "/scriptlet-tools"
 
 /* The sandbox has file systems mounted on these, so rpm must leave them alone. */
 #define MOUNT_POINTS "/dev:/proc:/sys"
@@ -70,7 +72,9 @@ static struct strings install_command(const struct installation *installation, s
     strings_extend(arena, &argv,
                    STRINGS("rpm", "--upgrade", "--oldpackage", "--nosignature", "--nodigest",
                            "--nofiledigest", "--noplugins", "--ignoresize", "--define",
-                           "_minimize_writes 0", "--define", ("_netsharedpath " MOUNT_POINTS)));
+                           "_minimize_writes 0", "--define", ("_netsharedpath " MOUNT_POINTS),
+                           "--define",
+                           ("_install_script_path " TOOLS_MOUNT ":/sbin:/bin:/usr/sbin:/usr/bin")));
     if (installation->assembly->recipe->assume_installed.count)
         strings_add(arena, &argv, "--nodeps");
     for (size_t i = 0; i < installation->staging.count; i++)
@@ -125,6 +129,11 @@ static bool run_transaction(const struct installation *installation, struct aren
 
     *VEC_ADD(arena, &spec.mounts) =
         (struct sandbox_mount){ .source = installation->staging_path, .target = STAGING_MOUNT };
+    *VEC_ADD(arena, &spec.mounts) = (struct sandbox_mount){
+        .content = embedded_find("pkg/assets/date")->content,
+        .target = TOOLS_MOUNT "/date",
+        .executable = true,
+    };
     /* EL7 has no C.UTF-8, and every scriptlet would say so. */
     pairs_set(arena, &spec.env, "LC_ALL", "C");
     spec.argv = install_command(installation, arena);
