@@ -102,6 +102,19 @@ bool advice_is_driver(const char *library)
            text_starts(library, "libnvcuvid.so");
 }
 
+bool advice_is_optional(const char *library)
+{
+    struct strings stems =
+        STRINGS("libtbb", "libavcodec", "libavdevice", "libavfilter", "libavformat", "libavutil",
+                "libswresample", "libswscale", "libsox", "libmpi", "libOpenCL", "libnvinfer",
+                "libnvonnxparser");
+
+    VEC_EACH (stem, stems)
+        if (text_starts(library, *stem))
+            return true;
+    return false;
+}
+
 const char *advice_for_missing(struct arena *arena, const char *library, const char *ecosystem)
 {
     const char *package = advice_package_with(library, ecosystem);

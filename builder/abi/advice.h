@@ -17,6 +17,8 @@ const char *advice_for_version(struct arena *arena, const struct arch *arch, con
 const char *advice_package_with(const char *library, const char *ecosystem);
 /* Whether the library belongs to a device's driver, and so comes from the host. */
 bool advice_is_driver(const char *library);
+/* Whether wheels are known to link a module to it that they only try to import. */
+bool advice_is_optional(const char *library);
 const char *advice_for_missing(struct arena *arena, const char *library, const char *ecosystem);
 
 /* Whether a mangled name has a type that differs between libstdc++'s two ABIs. */

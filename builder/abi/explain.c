@@ -41,7 +41,8 @@ static struct explanation static_tls(const struct sighting *sighting)
     const char *automatic =
         sighting->context->cures_static_tls
             ? "cloche covers the libraries that exist when a step starts. If this step built or "
-              "installed the library, run the failing command in a later step."
+              "installed the library, run the failing command in a later step, or give this one "
+              "`retries: 1`."
             : "Set `abi: {static-tls: auto}`.";
 
     return (struct explanation){

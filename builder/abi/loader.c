@@ -21,6 +21,13 @@ bool problem_is_fatal(const struct problem *problem)
     return problem->kind < PROBLEM_STRAY;
 }
 
+const char *problem_file(const struct problem *problem)
+{
+    if (problem->module)
+        return problem->module->binary->path;
+    return problem->other ? problem->other->path : problem->name;
+}
+
 bool loader_failed_since(const struct loader *loader, size_t first_problem)
 {
     for (size_t i = first_problem; i < loader->problems.count; i++)

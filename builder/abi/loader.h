@@ -95,5 +95,7 @@ bool loader_open(struct loader *loader, const char *name, bool global);
 /* For loader_options.binds. */
 bool loader_binds_nothing(void *context, const struct binary *binary);
 bool problem_is_fatal(const struct problem *problem);
+/* The path of the file that has the problem, or else the name that was not found. */
+const char *problem_file(const struct problem *problem);
 /* Whether the loader could map the file with pages of this size. `glibc` may be NULL for any. */
 bool loader_fits_pages(const struct glibc *glibc, const struct elf_file *file, uint64_t page_size);

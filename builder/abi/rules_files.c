@@ -1,4 +1,4 @@
-#include <string.h>
+#include <elf.h>
 
 #include "abi/advice.h"
 #include "abi/rules.h"
@@ -17,28 +17,35 @@ static void report_damage(struct survey *survey, const struct binary *binary)
                           });
 }
 
+static enum severity foreign_severity(const struct survey *survey, const struct binary *binary,
+                                      bool is_program)
+{
+    struct python_module module;
+
+    if (python_module_read(binary, survey->arena, &module))
+        return SEVERITY_ERROR;
+    /* Some wheels carry a helper for every architecture, and choose at run time. */
+    if (survey_python_of(survey, binary->path))
+        return SEVERITY_NOTE;
+    /* Many kernels also run their 32-bit architecture's programs. */
+    if (binary->elf.machine == (survey->arch == &arch_x86_64 ? EM_386 : EM_ARM))
+        return SEVERITY_WARNING;
+    return is_program || binary->elf.kind != ELF_KIND_FOREIGN ? SEVERITY_ERROR : SEVERITY_WARNING;
+}
+
 static void report_foreign(struct survey *survey, const struct binary *binary)
 {
     const char *machine = elf_machine_name(&binary->elf);
-    struct python_module module;
 
     /* Cross compilers and multiarch packages hold such files on purpose. */
     if (!machine || survey_is_packaged(survey, binary->path))
         return;
 
-    bool is_module = python_module_read(binary, survey->arena, &module);
-    bool in_site = survey_python_of(survey, binary->path) != NULL;
     bool is_program = binary->executable && !catalog_is_library_name(binary->path);
-    /* Some wheels carry a helper for every architecture, and choose at run time. */
-    enum severity severity = is_module ? SEVERITY_ERROR
-                             : in_site ? SEVERITY_NOTE
-                             : is_program || binary->elf.kind != ELF_KIND_FOREIGN
-                                 ? SEVERITY_ERROR
-                                 : SEVERITY_WARNING;
     survey_report(survey,
                   (struct finding){
                       .rule = "wrong-arch",
-                      .severity = severity,
+                      .severity = foreign_severity(survey, binary, is_program),
                       .file = binary->path,
                       .cause = arena_printf(survey->arena, "built for %s, not %s", machine,
                                             survey->arch->name),

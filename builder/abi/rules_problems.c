@@ -20,11 +20,6 @@ struct verdict {
     struct finding finding;
 };
 
-static const char *keep(const struct verdict *verdict, const char *text)
-{
-    return arena_strdup(verdict->arena, text);
-}
-
 /* A system package that lists the library shows that the file was removed after installing. */
 static bool was_installed(const struct verdict *verdict, const char *name)
 {
@@ -44,6 +39,10 @@ static enum severity missing_severity(const struct verdict *verdict, const char 
         return SEVERITY_NOTE;
     if (verdict->packaged)
         return was_installed(verdict, name) ? SEVERITY_ERROR : SEVERITY_WARNING;
+    /* Slim Python images keep _tkinter and drop Tk. */
+    if (verdict->in_site &&
+        (advice_is_optional(name) || strstr(verdict->trial->subject->path, "/lib-dynload/")))
+        return SEVERITY_WARNING;
     /* Wheels carry plugins and tools for MPI, InfiniBand and the like, which few use. */
     if (verdict->in_site && verdict->trial->kind != TRIAL_MODULE &&
         !advice_package_with(name, NULL))
@@ -68,15 +67,17 @@ static void describe_missing(struct verdict *verdict)
     struct arena *arena = verdict->arena;
     struct finding *finding = &verdict->finding;
     const char *name = verdict->problem->name;
-    const struct binary *elsewhere = verdict->problem->other;
+    const struct binary *elsewhere = NULL;
     struct binaries named = catalog_named(&verdict->survey->catalog, name);
 
+    if (verdict->problem->kind == PROBLEM_STRAY)
+        elsewhere = verdict->problem->other;
     VEC_EACH (binary, named)
         if (!elsewhere && binary_is_for(*binary, verdict->loader->glibc->arch))
             elsewhere = *binary;
     finding->rule = "missing-library";
-    finding->severity = verdict->problem->kind == PROBLEM_STRAY
-                            ? stray_severity(verdict, verdict->problem->other)
+    finding->severity = elsewhere && verdict->problem->kind == PROBLEM_STRAY
+                            ? stray_severity(verdict, elsewhere)
                             : missing_severity(verdict, name);
     finding->cause =
         arena_printf(arena, "%s is %s", name, elsewhere ? "off the search path" : "missing");
@@ -320,7 +321,6 @@ static void describe_plainly(struct verdict *verdict)
     } else {
         finding->rule = "missing-library";
         finding->severity = SEVERITY_WARNING;
-        finding->file = keep(verdict, verdict->problem->name);
         finding->cause = "a preload cannot be loaded";
         finding->message = "The loader ignores it, with a complaint from every program.";
         finding->fix = "Give LD_PRELOAD the library's absolute path.";
@@ -359,13 +359,12 @@ void rules_report_problems(struct survey *survey, const struct loader *loader,
     bool guessed = false;
 
     VEC_EACH (problem, loader->problems) {
-        const struct binary *file = problem->module ? problem->module->binary : problem->other;
         struct verdict verdict = { survey, survey->arena, loader,
                                    trial,  problem,       .exact = trial->kind == TRIAL_EXACT };
 
         verdict.finding = (struct finding){
             .severity = SEVERITY_ERROR,
-            .file = file ? file->path : keep(&verdict, problem->name),
+            .file = arena_strdup(survey->arena, problem_file(problem)),
         };
         if (verdict.exact) {
             verdict.finding.program = loader->program ? loader->program->binary->path : NULL;

@@ -153,15 +153,15 @@ static void apply_preload(struct job *job, struct sandbox_spec *spec, struct vie
 
 static void apply_cure(struct job *job, struct sandbox_spec *spec, struct view view, json_t *cure)
 {
-    const char *tunables = arena_strdup(job->arena, json_get_text(cure, "tunables")), *program;
-    json_t *libraries;
+    const char *tunables = arena_strdup(job->arena, json_get_text(cure, "tunables"));
+    json_t *preloads = json_object_get(cure, "preloads");
 
     if (tunables) {
         log_info("Static TLS: setting GLIBC_TUNABLES=%s", tunables);
         pairs_set(job->arena, &spec->env, "GLIBC_TUNABLES", tunables);
     }
-    json_object_foreach (json_object_get(cure, "preloads"), program, libraries)
-        apply_preload(job, spec, view, program, libraries);
+    for (void *at = json_object_iter(preloads); at; at = json_object_iter_next(preloads, at))
+        apply_preload(job, spec, view, json_object_iter_key(at), json_object_iter_value(at));
 }
 
 bool job_abi_prepare_step(struct job *job, struct sandbox_spec *spec, struct error *err)

@@ -143,5 +143,5 @@ note /t/libheader.so"
 @test "an import that fails is an error of the build" {
     small_recipe <<<'abi: {imports: [numpy]}'
     run -1 cloche build
-    assert_says '`import numpy` fails' "add a \`python\` section"
+    assert_says "\`import numpy\` fails" "add a \`python\` section"
 }

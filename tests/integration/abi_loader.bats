@@ -1,4 +1,5 @@
 # The model of the loader against real loaders.
+# shellcheck disable=SC2030,SC2031 # each test calls the function that sets status
 load ../support/common
 load ../support/abi
 

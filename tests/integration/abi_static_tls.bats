@@ -58,13 +58,13 @@ warning static-tls $SITE/$SECOND
 warning static-tls $SITE/$FIRST"
     findings | grep -q "warning duplicate-runtime"
     run -1 cloche build
-    assert_says '`import scipy, xgboost` fails'
+    assert_says "\`import scipy, xgboost\` fails"
 
     image_recipe '{imports: ["scipy, xgboost, torch", "torch, scipy, xgboost"]}'
     digest=$(cloche build | tail -1)
     audit
     assert_equal "$status $(findings | grep -c static-tls)" "0 0"
-    assert_says '`import scipy, xgboost, torch` works' "It opened 3 libraries"
+    assert_says "\`import scipy, xgboost, torch\` works" "It opened 3 libraries"
     assert_equal "$(cloche build --rebuild -j1 | tail -1)" "$digest"
 
     # Only the interpreter has the preloads: neither its children nor other programs do.
@@ -181,4 +181,13 @@ YAML
     run -1 cloche run
     assert_says "[static-tls] ./libtwo.so needs thread-local storage" "in a later step"
     assert_equal "$(jq -r '[.steps[].status] | join(" ")' cloche-out/report.json)" "failed passed"
+}
+
+@test "a retry covers what the first attempt installed" {
+    crowded_libraries
+    tar -C made -cf made.tar .
+    rm -r made
+    small_recipe <<<'steps: [{name: both, retries: 1, run: tar -xf made.tar && ./opener ./lib*.so}]'
+    run -0 cloche run
+    assert_says "Static TLS: setting GLIBC_TUNABLES=glibc.rtld.nns=6"
 }
