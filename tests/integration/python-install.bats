@@ -74,9 +74,9 @@ END
     run -0 inside 'tool; plain; cat /usr/local/share/tool/notes; echo; pip check; pip list -v
         python3 -v -c "import tool" 2>&1 | grep "tool/.*pyc matches"'
     assert_says $'entry point\nTrue\ntext\nNo broken requirements' "dist-packages cloche"
-    run -0 inside 'find /usr/local ! -type d | grep -c -e tool -e plain -e extra
-        pip uninstall -qy tool helper; echo "left: $(find /usr/local ! -type d)."'
-    assert_says 14 "left: ."
+    run -0 inside 'find /usr/local -type f | grep -c -e tool -e plain -e extra
+        pip uninstall -qy tool helper; echo "left: $(find /usr/local -type f)."'
+    assert_equal "$output" $'15\nleft: .'
 }
 
 @test "two builds have one digest, and a file that two wheels have is the later one's" {
