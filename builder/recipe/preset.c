@@ -122,6 +122,24 @@ static bool read_enabled(const struct draft *draft, const struct preset_draft *p
     return true;
 }
 
+static bool check_disabled(const struct draft *draft, const struct preset_draft *preset,
+                           struct arena *arena, struct error *err)
+{
+    struct strings names = { 0 };
+
+    VEC_EACH (declared, preset->repositories)
+        strings_add_unique(arena, &names, declared->repository.origin.name);
+    VEC_EACH (item, draft->disable) {
+        if (!strings_contain(names, item->text)) {
+            error_format(err, ERR_RECIPE, "%s: disable: %s has no repository '%s'", item->where,
+                         preset->preset.name, item->text);
+            decode_suggest(arena, names, item->text, err);
+            return false;
+        }
+    }
+    return true;
+}
+
 static struct strings fill_addresses(const struct recipe *recipe, struct strings urls,
                                      struct arena *arena)
 {
@@ -194,6 +212,10 @@ static bool is_wanted(const struct draft *draft, const struct declared_repositor
         if (text_equal(own->repository.origin.name, declared->repository.origin.name))
             return false;
     }
+    VEC_EACH (item, draft->disable) {
+        if (text_equal(item->text, declared->repository.origin.name))
+            return false;
+    }
     VEC_EACH (word, declared->optional) {
         if (strings_contain(enabled, *word))
             return draft->preset_repositories || !text_equal(*word, "toolset");
@@ -210,7 +232,8 @@ bool preset_apply(struct draft *draft, const struct decoder *target, struct erro
     if (draft->base.preset.text && !load_preset(draft->base.preset, target, &preset, err))
         return false;
     /* An image's own preset comes later, through recipe_adopt_preset(). */
-    if (draft->base.preset.text && !read_enabled(draft, &preset, target->arena, &enabled, err))
+    if (draft->base.preset.text && (!read_enabled(draft, &preset, target->arena, &enabled, err) ||
+                                    !check_disabled(draft, &preset, target->arena, err)))
         return false;
     recipe->repositories = (struct repositories){ 0 };
     if (text_equal(preset.preset.ecosystem, "deb") &&

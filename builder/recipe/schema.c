@@ -241,6 +241,7 @@ static const struct field draft_fields[] = {
       "false leaves only the recipe's own repositories" },
     { "enable", &located_type, AT(enable), FIELD_LIST,
       "The preset's optional repositories to use" },
+    { "disable", &located_type, AT(disable), FIELD_LIST, "The preset's repositories to leave out" },
     { "repositories", &repository_type, AT(repositories), FIELD_LIST, "Further repositories" },
     { "packages", &package_type, AT(recipe.packages), FIELD_LIST, "System packages to install" },
     { "weak-dependencies", &bool_type, AT(recipe.weak_dependencies), 0,

@@ -37,7 +37,7 @@ struct draft {
     struct recipe recipe;
     struct base_choice base;
     bool preset_repositories;
-    VEC(struct located_text) enable;
+    VEC(struct located_text) enable, disable;
     struct declared_repositories repositories;
     struct python_draft python;
 };

@@ -80,3 +80,10 @@ EOF
     cloche export -q -o image.tar
     assert_equal "sha256:$(sha256sum <image.tar | cut -c1-64)" "$digest"
 }
+
+@test "a preset's repository can be left out by its name" {
+    small_recipe <<<'disable: debian-security'
+    run -1 grep debian-security cloche.lock
+    run -2 small_recipe <<<'disable: debian-secure'
+    assert_says "cloche.yaml:4:10" "no repository 'debian-secure'" "'debian-security'"
+}
