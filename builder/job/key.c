@@ -1,5 +1,6 @@
 #include "job/key.h"
 
+#include "base/text.h"
 #include "job/section.h"
 
 static const struct section *const system_sections[] = { &base_section, &system_section };
@@ -7,52 +8,57 @@ static const struct section *const image_sections[] = { &base_section, &system_s
                                                         &python_section, &abi_section,
                                                         &files_section };
 
-const char *job_image_lock_text(const struct job *job, struct arena *arena)
+/* When a repository was read only helps to find files. The same packages, locked on another day,
+ * give the same image. */
+static struct lock_section without_dates(const struct lock_section *section, struct arena *arena)
+{
+    struct lock_section kept = { .name = section->name,
+                                 .fingerprints = section->fingerprints,
+                                 .entries = section->entries };
+
+    VEC_EACH (note, section->notes)
+        if (!text_equal(note->key, "earlier-dates"))
+            VEC_PUSH(arena, &kept.notes, *note);
+    return kept;
+}
+
+static struct lock part_of_lock(const struct job *job, const struct section *const *sections,
+                                size_t count, struct arena *arena)
 {
     /* Named without the variant, so that variants which differ only in their steps share it. */
     struct lock_target target = { .name = job->recipe->arch->name };
     struct lock lock = { .image_format = job->lock->image_format };
 
-    for (size_t i = 0; i < COUNT_OF(image_sections); i++) {
-        const struct lock_section *section =
-            lock_find_section(job->locked, image_sections[i]->name);
+    for (size_t i = 0; i < count; i++) {
+        const struct lock_section *section = lock_find_section(job->locked, sections[i]->name);
 
         if (section)
-            VEC_PUSH(arena, &target.sections, *section);
+            VEC_PUSH(arena, &target.sections, without_dates(section, arena));
     }
     VEC_PUSH(arena, &lock.targets, target);
+    return lock;
+}
+
+const char *job_image_lock_text(const struct job *job, struct arena *arena)
+{
+    struct lock lock = part_of_lock(job, image_sections, COUNT_OF(image_sections), arena);
+
     return lock_format(&lock, arena);
 }
 
-static void add_pairs(struct hasher *hasher, struct pairs pairs)
-{
-    VEC_EACH (pair, pairs) {
-        hasher_add_field(hasher, pair->key);
-        hasher_add_field(hasher, pair->value);
-    }
-    hasher_add_field(hasher, NULL);
-}
-
+/* A lock may be a stranger's, from a replay, so its own hashes of the recipe are not enough: all
+ * that the installers read goes in. */
 struct digest job_system_key(const struct job *job)
 {
+    AUTO_ARENA struct arena *arena = arena_new();
     AUTO_HASHER struct hasher *hasher = hasher_new(HASH_SHA256);
-    uint8_t format = (uint8_t)job->lock->image_format;
+    const struct recipe *recipe = job->recipe;
+    struct lock lock = part_of_lock(job, system_sections, COUNT_OF(system_sections), arena);
 
-    hasher_add_field(hasher, "system");
-    hasher_add(hasher, &format, sizeof format);
-    hasher_add_field(hasher, job->recipe->arch->name);
-    for (size_t i = 0; i < COUNT_OF(system_sections); i++) {
-        const struct lock_section *section =
-            lock_find_section(job->locked, system_sections[i]->name);
-
-        hasher_add_field(hasher, section ? section->name : NULL);
-        if (!section)
-            continue;
-        add_pairs(hasher, section->fingerprints);
-        add_pairs(hasher, section->notes);
-        VEC_EACH (entry, section->entries)
-            hasher_add(hasher, entry->digest.bytes, sizeof entry->digest.bytes);
-    }
+    hasher_add_field(hasher, lock_format(&lock, arena));
+    hasher_add_field(hasher, recipe->preset.name);
+    hasher_add_field(hasher, recipe->toolset);
+    hasher_add_field(hasher, strings_join(arena, recipe->assume_installed, " "));
     return hasher_digest(hasher);
 }
 
