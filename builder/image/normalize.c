@@ -1,12 +1,12 @@
 #include "image/normalize.h"
 
-#include <fcntl.h>
-
 #include "base/embedded.h"
 #include "base/text.h"
 #include "fs/path.h"
+#include "fs/rewrite.h"
 #include "fs/walk.h"
 #include "image/keystore.h"
+#include "image/shadow.h"
 #include "pkg/bytecode.h"
 
 struct cleanup {
@@ -41,23 +41,13 @@ static bool remove_generated(struct cleanup *cleanup, const char *path, struct e
     return tree_remove(root, path, err);
 }
 
-/* In place, so that the file keeps its owner. */
 static bool empty_generated(const struct assembly *assembly, const char *path, struct error *err)
 {
-    AUTO_FD int parent = -1;
-    const char *leaf;
     struct stat status;
 
-    if (!tree_lstat(assembly->root, path, &status) || !S_ISREG(status.st_mode) ||
-        !assembly_is_generated(assembly, &status))
-        return true;
-    if (!tree_open_parent(assembly->root, path, false, &parent, &leaf, err))
-        return false;
-    (void)fchmodat(parent, leaf, 0600, 0);
-
-    AUTO_FD int fd = openat(parent, leaf, O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC);
-    return (fd >= 0 && fchmod(fd, status.st_mode & 07777) == 0) ||
-           error_errno(err, "empty '%s'", path);
+    return !tree_lstat(assembly->root, path, &status) || !S_ISREG(status.st_mode) ||
+           !assembly_is_generated(assembly, &status) ||
+           rewrite_save(assembly->root, path, span_of(""), err);
 }
 
 static bool apply_rule(struct cleanup *cleanup, const char *verb, const char *path,
@@ -154,7 +144,8 @@ static bool settle_java_keystore(struct assembly *assembly, const char *path, st
 bool normalize_image(struct assembly *assembly, const struct ecosystem *ecosystem,
                      struct error *err)
 {
-    return bytecode_redo(assembly, err) && settle_font_caches(assembly, err) &&
+    return bytecode_redo(assembly, err) && shadow_clamp(assembly->root, assembly->epoch, err) &&
+           settle_font_caches(assembly, err) &&
            settle_java_keystore(assembly, "/etc/ssl/certs/java/cacerts", err) &&
            settle_java_keystore(assembly, "/etc/pki/ca-trust/extracted/java/cacerts", err) &&
            apply_rules(assembly, "common", err) &&

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/process.h"
+#include "fs/rewrite.h"
+#include "image/shadow.h"
 #include "pkg/rpm/database.h"
-#include "pkg/rpm/rewrite.h"
-#include "pkg/rpm/shadow.h"
 #include "support/testing.h"
 
 #define PACKAGES "var/lib/rpm/Packages"
@@ -163,7 +163,7 @@ static void password_dates_are_clamped_in_an_unreadable_shadow_file(void **state
 
     ASSERT_OK(tree_write(scratch->root, "etc/shadow",
                          span_of("root:*:17000:0:9:7:::\ndbus:!!:20000::::::\nx:!:::\n"), 0, &err));
-    ASSERT_OK(rpm_shadow_clamp(scratch->root, EPOCH, &err));
+    ASSERT_OK(shadow_clamp(scratch->root, EPOCH, &err));
     assert_string_equal(content_of(scratch, "etc/shadow").data,
                         "root:*:17000:0:9:7:::\ndbus:!!:17361::::::\nx:!:::\n");
     REQUIRE(tree_stat(scratch->root, "etc/shadow", &status));

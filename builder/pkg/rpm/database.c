@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "fs/path.h"
+#include "fs/rewrite.h"
 #include "pkg/rpm/berkeley.h"
-#include "pkg/rpm/rewrite.h"
 #include "pkg/rpm/sqlite.h"
 
 struct location {

@@ -12,7 +12,6 @@
 #include "pkg/inputs.h"
 #include "pkg/rpm/bootstrap.h"
 #include "pkg/rpm/database.h"
-#include "pkg/rpm/shadow.h"
 #include "pkg/rpm/toolset.h"
 #include "pkg/rpm/verify.h"
 
@@ -190,16 +189,14 @@ bool rpm_tidy(struct assembly *assembly, struct error *err)
     /* Minimal base images keep the database and drop the program, so nothing can have changed it.
      */
     if (!has_rpm(assembly->root))
-        return rpm_shadow_clamp(assembly->root, assembly->epoch, err);
+        return true;
 
     /* Old rpm ignores SOURCE_DATE_EPOCH. Once the headers are corrected, a rebuild writes fresh
      * files with no trace of the clock, through the image's own library and not the host's. */
     if (!rpm_database_scrub(assembly->root, time, err) ||
         !rpm_database_set_times(assembly->root, time, &changed, err))
         return false;
-    if (changed &&
-        !(assembly_run(assembly, "rpm --rebuilddb", STRINGS("rpm", "--rebuilddb"), NULL, err) &&
-          rpm_database_scrub(assembly->root, time, err)))
-        return false;
-    return rpm_shadow_clamp(assembly->root, assembly->epoch, err);
+    return !changed ||
+           (assembly_run(assembly, "rpm --rebuilddb", STRINGS("rpm", "--rebuilddb"), NULL, err) &&
+            rpm_database_scrub(assembly->root, time, err));
 }

@@ -1,7 +1,7 @@
-#include "pkg/rpm/shadow.h"
+#include "image/shadow.h"
 
 #include "base/text.h"
-#include "pkg/rpm/rewrite.h"
+#include "fs/rewrite.h"
 
 #define MOST_BYTES (16 * MIB)
 
@@ -37,7 +37,7 @@ static bool clamp_file(struct tree root, const char *path, int64_t epoch, struct
     return !changed || rewrite_save(root, path, buffer_span(&clamped), err);
 }
 
-bool rpm_shadow_clamp(struct tree root, int64_t epoch, struct error *err)
+bool shadow_clamp(struct tree root, int64_t epoch, struct error *err)
 {
     return clamp_file(root, "/etc/shadow", epoch, err) &&
            clamp_file(root, "/etc/shadow-", epoch, err);

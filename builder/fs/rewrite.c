@@ -1,4 +1,4 @@
-#include "pkg/rpm/rewrite.h"
+#include "fs/rewrite.h"
 
 #include <fcntl.h>
 #include <stdio.h>
