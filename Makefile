@@ -81,6 +81,8 @@ $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(UNIT_SUPPORT:%.c=$(BUILD)/s
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka $(LDLIBS)
 
+include tests/fuzz/fuzz.mk
+
 # Static, so that tests can run them inside any image.
 $(BUILD)/tools/%: tests/tools/%.c
 	@mkdir -p $(@D)
