@@ -17,15 +17,16 @@ struct fuzz_input {
 
 /* Each target is a function fuzz_NAME() and a folder seeds/NAME. It is true when the parser took
  * the input, and aborts when the parser broke a promise. */
+// clang-format off
 #define FUZZ_TARGETS(X)                                                                            \
-    X(yaml)                                                                                        \
-    X(recipe) X(lock) X(manifest) X(patch) X(url) X(junit) X(report) X(tar) X(replay) X(keystore)  \
-        X(elf) X(loader_cache) X(abi_words) X(deb822) X(deb_index) X(deb_release) X(deb_package)   \
-            X(dpkg_database) X(rpm_header) X(rpm_package) X(rpm_database) X(rpm_modules)           \
-                X(rpm_groups) X(pep440) X(pep508) X(requirements) X(index_page) X(metadata)        \
-                    X(record) X(toml) X(wheel) X(conda_index) X(oci_reference) X(oci_document)     \
-                        X(oci_challenge) X(sums) X(keyring) X(apt_settings) X(conda_settings)      \
-                            X(mirror_settings) X(registry_logins)
+    X(yaml) X(recipe) X(lock) X(manifest) X(patch) X(url) X(junit) X(report)                       \
+    X(tar) X(replay) X(keystore) X(elf) X(loader_cache) X(abi_words)                               \
+    X(deb822) X(deb_index) X(deb_release) X(deb_package) X(dpkg_database)                          \
+    X(rpm_header) X(rpm_package) X(rpm_database) X(rpm_modules) X(rpm_groups)                      \
+    X(pep440) X(pep508) X(requirements) X(index_page) X(metadata) X(record) X(toml) X(wheel)       \
+    X(conda_index) X(oci_reference) X(oci_document) X(oci_challenge) X(sums) X(keyring)            \
+    X(apt_settings) X(conda_settings) X(mirror_settings) X(registry_logins)
+// clang-format on
 
 #define FUZZ_DECLARE(name) bool fuzz_##name(const struct fuzz_input *input, struct error *err);
 FUZZ_TARGETS(FUZZ_DECLARE)
