@@ -251,7 +251,8 @@ static void describe_symbols(struct verdict *verdict)
 
     struct symbols symbols = drop_provided(verdict, &provider);
     if (symbols.count == 0) {
-        describe_unlinked(verdict, provider);
+        if (provider)
+            describe_unlinked(verdict, provider);
         return;
     }
 

@@ -145,3 +145,26 @@ note /t/libheader.so"
     run -1 cloche build
     assert_says "\`import numpy\` fails" "add a \`python\` section"
 }
+
+@test "a tree of corrupted libraries is audited to the end" {
+    loader_root root debian
+    library good.so 'static __thread int own; extern __thread int errno; int puts(const char *);
+        int use(void) { return puts("") + own++; }' -ftls-model=initial-exec -s \
+        -Wl,-z,max-page-size=4096,-rpath,/t
+    python3 - <<'PYTHON'
+import random
+chance, good = random.Random(1), open("good.so", "rb").read()
+for index in range(1000):
+    bad = bytearray(good)
+    for _ in range(chance.randint(1, 8)):
+        at = chance.choice([chance.randrange(4, 1500), chance.randrange(3500, 4100)])
+        bad[at] = chance.choice([0, 1, 0x7f, 0xff, chance.randrange(256)])
+    open(f"root/t/lib{index}.so", "wb").write(bad)
+PYTHON
+
+    audit --root root
+
+    assert_equal "$status" 1
+    jq -e '[.findings[] | select(.rule == "malformed-elf") | .severity] |
+        length > 100 and all(. == "note")' <<<"$output"
+}
