@@ -117,9 +117,7 @@ bool glibc_find(struct catalog *catalog, const struct arch *arch, const char *lo
                       : elf_exports(&loader->elf, "__rseq_size") ? 32
                                                                  : 16;
     glibc.rseq_in_tls = version_compare(glibc.version, "2.41") >= 0;
-    /* EL8 has the newer sort too, but not as its default. */
-    glibc.sorts_depth_first =
-        find_text(bytes, "dynamic_sort") && version_compare(glibc.version, "2.34") >= 0;
+    glibc.sorts_depth_first = find_text(bytes, "dynamic_sort") != NULL;
     glibc.checks_segment_align = find_text(bytes, "alignment not page-aligned") != NULL;
     glibc.refuses_executable_stack = version_compare(glibc.version, "2.41") >= 0;
     *out = glibc;
