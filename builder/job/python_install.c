@@ -6,6 +6,7 @@
 #include "job/python.h"
 #include "job/python_interpreter.h"
 #include "job/python_source.h"
+#include "pkg/wheel/project_name.h"
 #include "pkg/wheel/wheel_lock.h"
 
 /* Each distribution patches its interpreter's search path, so the interpreter itself is asked. */
@@ -56,15 +57,19 @@ static bool find_site(struct assembly *assembly, const char *interpreter,
     return true;
 }
 
-static bool is_met(const struct requirement *requirement, struct lock_entries installed)
+static bool is_met(const struct requirement *requirement, struct lock_entries installed,
+                   struct strings assumed, struct arena *arena)
 {
     const struct lock_entry *entry = lock_find_entry(installed, requirement->name);
 
+    VEC_EACH (name, assumed)
+        if (text_equal(project_name_normalize(arena, *name), requirement->name))
+            return true;
     return entry && specifiers_match_text(requirement->specifiers, entry->version);
 }
 
 /* A setup.py can compute dependencies that its sdist does not declare. */
-static bool check_dependencies(const char *name, int fd, const struct python_target *target,
+static bool check_dependencies(const char *name, int fd, const struct python_builder *builder,
                                struct lock_entries installed, struct error *err)
 {
     AUTO_ARENA struct arena *scratch = arena_new();
@@ -77,9 +82,10 @@ static bool check_dependencies(const char *name, int fd, const struct python_tar
     VEC_EACH (requirement, requirements) {
         bool applies;
 
-        if (!requirement_applies(requirement, target->markers, NULL, &applies, err))
+        if (!requirement_applies(requirement, builder->target->markers, NULL, &applies, err))
             return error_wrap(err, "%s", name);
-        if (applies && !is_met(requirement, installed))
+        if (applies &&
+            !is_met(requirement, installed, builder->job->recipe->python.assume_installed, scratch))
             return error_set(err, ERR_RESOLVE,
                              "%s requires %s, which its sdist did not declare\n"
                              "Add that to python.packages.",
@@ -90,7 +96,7 @@ static bool check_dependencies(const char *name, int fd, const struct python_tar
 
 /* No index has these, so the image carries them for pip to find in steps. */
 static bool keep_built_wheels(const struct wheel_installation *what,
-                              const struct python_target *target, struct arena *arena,
+                              const struct python_builder *builder, struct arena *arena,
                               struct error *err)
 {
     VEC_EACH (entry, what->entries) {
@@ -101,7 +107,7 @@ static bool keep_built_wheels(const struct wheel_installation *what,
         if (!path)
             continue;
         if (!file_open(path, &from, err) ||
-            !check_dependencies(path_leaf(path), from, target, what->entries, err))
+            !check_dependencies(path_leaf(path), from, builder, what->entries, err))
             return false;
         if (lseek(from, 0, SEEK_SET) < 0)
             return error_errno(err, "rewind '%s'", path);
@@ -147,7 +153,7 @@ bool job_python_install(struct job *job, const struct image *system, struct asse
     struct python_builder builder = { job, system, assembly, &what.site, &target, &built };
     const char *sites = arena_printf(arena, "%s\n%s\n", what.site.platlib, what.site.purelib);
     if (!python_source_build_all(&builder, &what, err) ||
-        !keep_built_wheels(&what, &target, arena, err))
+        !keep_built_wheels(&what, &builder, arena, err))
         return false;
     log_info("Installing %zu Python package%s", what.entries.count,
              what.entries.count == 1 ? "" : "s");

@@ -62,6 +62,7 @@ static bool describe(const struct recipe *recipe, const struct lock_target *lock
     set_list(arena, out, "python.packages", packages);
     set_list(arena, out, "python.requirements", from_files);
     set_list(arena, out, "python.build-from-source", wishes.may_build);
+    set_list(arena, out, "python.assume-installed", wishes.assumed);
     if (wishes.indexes.count != 1)
         pairs_set(arena, out, "python.extra-indexes",
                   arena_printf(arena, "%zu", wishes.indexes.count));

@@ -34,13 +34,19 @@ static struct span driver(void)
     return embedded_find("job/assets/python_build.py")->content;
 }
 
+static bool sees_system(const struct python_builder *builder)
+{
+    return builder->job->recipe->python.assume_installed.count > 0;
+}
+
 static bool make_environment(struct build *build, struct tree root, struct error *err)
 {
     const struct site *image = build->builder->site;
     struct arena *arena = build->arena;
     struct site *site = &build->tools.site;
-    const char *settings = arena_printf(arena, "home = %s\ninclude-system-site-packages = false\n",
-                                        path_dir(arena, image->interpreter));
+    const char *settings = arena_printf(arena, "home = %s\ninclude-system-site-packages = %s\n",
+                                        path_dir(arena, image->interpreter),
+                                        sees_system(build->builder) ? "true" : "false");
 
     *site = *image;
     site->root = root;
@@ -212,6 +218,7 @@ static bool get_wheel(const struct python_builder *builder, const struct lock_en
     hasher_add_field(hasher, digest_hex(builder->system->digest).text);
     hasher_add_field(hasher, builder->site->interpreter);
     hasher_add_field(hasher, driver().data);
+    hasher_add_field(hasher, sees_system(builder) ? "system" : NULL);
     if (!add_inputs(&build, sdist, 0, hasher, err) ||
         !store_slot_open(builder->job->store, "built-wheels", hasher_digest(hasher), build.arena,
                          &slot, err) ||

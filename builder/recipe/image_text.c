@@ -69,6 +69,7 @@ static void add_python(struct buffer *out, const struct python_section *python, 
     add_value(out, "  interpreter", python->interpreter);
     /* Requirements may hold addresses and paths, and the lock has what they came to. */
     add_set(out, "  build-from-source", python->build_from_source, arena);
+    add_set(out, "  assume-installed", python->assume_installed, arena);
 }
 
 static void add_abi(struct buffer *out, const struct abi_section *abi)

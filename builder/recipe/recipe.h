@@ -53,10 +53,11 @@ struct package_requests {
 struct python_section {
     bool enabled;
     const char *version, *interpreter;
-    /* Named "pypi" (whatever `index` is), "extra-index-N" and "find-links-N". */
+    /* Named "pypi" (whatever `index` is), "extra-index-N" and "find-links-N". Under
+     * `index: none`, the first one's address is "". */
     VEC(struct origin) indexes;
     VEC(struct origin) find_links;
-    struct strings packages, requirement_files, build_from_source;
+    struct strings packages, requirement_files, build_from_source, assume_installed;
     place where;
 };
 

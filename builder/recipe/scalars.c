@@ -149,6 +149,12 @@ static bool parse_url(struct decoder *decoder, const char *text, void *slot, str
 }
 const struct type url_type = TEXT_TYPE(parse_url);
 
+static bool parse_index(struct decoder *decoder, const char *text, void *slot, struct error *err)
+{
+    return text_equal(text, "none") ? give(slot, "") : parse_url(decoder, text, slot, err);
+}
+const struct type index_type = TEXT_TYPE(parse_index);
+
 static bool parse_host_path(struct decoder *decoder, const char *text, void *slot,
                             struct error *err)
 {

@@ -11,6 +11,7 @@ extern const struct type variable_type;   /* the name of an environment variable
 extern const struct type sha256_type;     /* in lower case, without "sha256:" */
 extern const struct type snapshot_type;   /* YYYYMMDDTHHMMSSZ */
 extern const struct type url_type;        /* a path becomes a file: URL */
+extern const struct type index_type;      /* an address, or "" for `none` */
 extern const struct type host_path_type;  /* made absolute */
 extern const struct type host_file_type;  /* the same, for a file that must exist */
 extern const struct type inner_path_type; /* absolute in the sandbox, with ~ replaced */

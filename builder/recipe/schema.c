@@ -87,14 +87,16 @@ static const struct field python_fields[] = {
     { "version", &text_type, AT(section.version), 0, "Default: the base's python3" },
     { "interpreter", &inner_path_type, AT(section.interpreter), 0,
       "The path of another interpreter in the image" },
-    { "index", &url_type, AT(index), 0, "The package index; default: PyPI" },
+    { "index", &index_type, AT(index), 0, "The package index, or none; default: PyPI" },
     { "extra-indexes", &url_type, AT(extra_indexes), FIELD_LIST, "Further indexes" },
     { "find-links", &url_type, AT(find_links), FIELD_LIST, "Pages or folders that list wheels" },
     { "packages", &text_type, AT(section.packages), FIELD_LIST, "Requirements, as pip takes them" },
     { "requirements", &host_file_type, AT(section.requirement_files), FIELD_LIST,
       "Requirements files" },
     { "build-from-source", &text_type, AT(section.build_from_source), FIELD_WORDS,
-      "Projects to build even where a wheel exists" },
+      "Projects whose sdist may be built where no wheel fits" },
+    { "assume-installed", &text_type, AT(section.assume_installed), FIELD_WORDS,
+      "Dependencies that the system's packages provide" },
     { 0 },
 };
 #undef AT

@@ -185,3 +185,13 @@ END
     refute_says s3cret
     run -1 grep s3cret cloche.lock
 }
+
+@test "with no index, the system's packages meet dependencies and build requirements" {
+    dist wheels/user-1.0-py3-none-any.whl "Requires-Dist: numpy>=1" "Requires-Dist: made"
+    dist wheels/made-1.0.tar.gz \
+        'setup.py=import numpy, setuptools as s; s.setup(name="made", version="1.0")'
+    address=none recipe user "find-links: [wheels]" "build-from-source: [made]" \
+        "assume-installed: [NumPy, setuptools, wheel]"
+    assert_equal "$(locked_versions)" "made 1.0 user 1.0"
+    run -0 inside 'pip check'
+}

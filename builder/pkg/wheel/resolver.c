@@ -163,6 +163,10 @@ static struct need *find_need(struct search *search, const char *name)
 static enum outcome add_demand(struct search *search, struct demand wanted, struct dead_end *end)
 {
     const struct requirement *requirement = wanted.requirement;
+
+    if (strings_contain(search->catalog->index.wishes->assumed, requirement->name))
+        return SOLVED;
+
     struct demand *demand = ARENA_NEW(search->arena, struct demand);
     struct need *need = find_need(search, requirement->name);
 

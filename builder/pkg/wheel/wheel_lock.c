@@ -119,6 +119,7 @@ static bool list_build_requirements(const struct locking *locking, const struct 
     struct arena *arena = locking->arena;
     const char *name = release->file.name.project;
     const char *numpy = text_equal(name, "numpy") ? NULL : pairs_get(locking->installed, "numpy");
+    bool has_numpy = numpy || strings_contain(locking->catalog.index.wishes->assumed, "numpy");
     struct strings texts = { 0 };
 
     strings_extend(arena, &texts, release->sdist->build_requires);
@@ -133,7 +134,7 @@ static bool list_build_requirements(const struct locking *locking, const struct 
         return false;
     }
     VEC_EACH (requirement, *out) {
-        if (numpy && asks_for_oldest_numpy(requirement))
+        if (has_numpy && asks_for_oldest_numpy(requirement))
             *requirement = (struct requirement){ "numpy", .marker = requirement->marker };
         requirement->where = arena_printf(arena, "the build of %s %s", name, release->version);
     }

@@ -5,6 +5,20 @@
 #include "pkg/wheel/project_name.h"
 #include "pkg/wheel/requirements_file.h"
 
+static bool read_names(const struct python_section *python, const char *key, struct strings names,
+                       struct arena *arena, struct strings *out, struct error *err)
+{
+    VEC_EACH (name, names) {
+        if (!project_name_is_valid(*name))
+            return error_set(err, ERR_RECIPE,
+                             "%s: python.%s: '%s' is no project's name\n"
+                             "Versions go under python.packages.",
+                             python->where, key, *name);
+        strings_add(arena, out, project_name_normalize(arena, *name));
+    }
+    return true;
+}
+
 bool wishes_read(const struct python_section *python, const char *recipe_dir, struct arena *arena,
                  struct wishes *out, struct error *err)
 {
@@ -15,14 +29,11 @@ bool wishes_read(const struct python_section *python, const char *recipe_dir, st
         VEC_PUSH(arena, &wishes.indexes, *index);
     VEC_EACH (links, python->find_links)
         VEC_PUSH(arena, &wishes.find_links, *links);
-    VEC_EACH (name, python->build_from_source) {
-        if (!project_name_is_valid(*name))
-            return error_set(err, ERR_RECIPE,
-                             "%s: python.build-from-source: '%s' is no project's "
-                             "name\nVersions go under python.packages.",
-                             python->where, *name);
-        strings_add(arena, &wishes.may_build, project_name_normalize(arena, *name));
-    }
+    if (!read_names(python, "build-from-source", python->build_from_source, arena,
+                    &wishes.may_build, err) ||
+        !read_names(python, "assume-installed", python->assume_installed, arena, &wishes.assumed,
+                    err))
+        return false;
     VEC_EACH (text, python->packages)
         if (**text && strchr("<>=!~", **text))
             return error_set(err, ERR_RECIPE,
@@ -36,8 +47,18 @@ bool wishes_read(const struct python_section *python, const char *recipe_dir, st
     VEC_EACH (path, python->requirement_files)
         if (!requirements_file_read(*path, arena, &wishes, err))
             return false;
-    if (wishes.no_index)
-        wishes.indexes.count = 0;
+    VEC_EACH (requirement, wishes.requirements)
+        if (!requirement->is_constraint && strings_contain(wishes.assumed, requirement->name))
+            return error_set(err, ERR_RECIPE,
+                             "%s asks for %s, which is in python.assume-installed\n"
+                             "Remove one of the two.",
+                             requirement->where, requirement->name);
+
+    struct origins indexes = { 0 };
+    VEC_EACH (index, wishes.indexes)
+        if (!wishes.no_index && !strings_contain(index->urls, ""))
+            VEC_PUSH(arena, &indexes, *index);
+    wishes.indexes = indexes;
     *out = wishes;
     return true;
 }

@@ -17,6 +17,7 @@ struct wishes {
     bool no_index, prereleases, prefer_binary;
     /* Normalized names, or ":all:". */
     struct strings may_build, must_build, never_build;
+    struct strings assumed; /* projects that the system provides */
     struct strings files_read;
 };
 
