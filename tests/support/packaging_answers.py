@@ -136,7 +136,8 @@ def ask_about_strings():
     versions = [text for text in plain if ask(normalize, text)]
     ranges = [text for text in plain if ask(specifier, text) and text.isascii()]
     for text in plain:
-        ask(name, text)
+        if text.isascii():  # Nothing else is a name, so nothing else is ever normalized.
+            ask(name, text)
         if not IS_CURRENT and re.search("[<>][^=]|===", text):
             answers.pop(("specifier", text), None)
         if IS_CURRENT or not re.search(r"[\r\n]|file:|a-1-|extra == .v|\) with", text):
