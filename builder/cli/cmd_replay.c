@@ -24,7 +24,7 @@ static bool run(struct job *job, struct args *args, struct error *err)
 static const struct option_spec options[] = {
     { "shell", 0, NULL, "Open a shell in the state that the failed step left" },
     { "allow", 0, "WHAT", "Grant network, host-paths, secret:NAME, secrets or other-image" },
-    { "out", 0, "DIR", "Write the new results here (default " DEFAULT_REPLAY_RESULTS ")" },
+    { "out", 'o', "DIR", "Write the new results here (default " DEFAULT_REPLAY_RESULTS ")" },
     { 0 },
 };
 

@@ -35,7 +35,7 @@ static bool run(struct job *job, struct args *args, struct error *err)
 }
 
 static const struct option_spec options[] = {
-    { "out", 0, "DIR", "Write the results here (default " DEFAULT_RESULTS ")" },
+    { "out", 'o', "DIR", "Write the results here (default " DEFAULT_RESULTS ")" },
     { "all", 0, NULL, "Run every architecture and variant, each with its own folder of results" },
     { "shard", 0, "I/N", "Tell the steps to do part I of N, counting from 1" },
     { "shell-on-failure", 0, NULL, "Open a shell in the state that a failed step left" },

@@ -30,6 +30,7 @@ static void run_release(struct run *run)
 {
     replay_writer_release(&run->replay);
     junit_writer_release(&run->runner.junit);
+    keeper_release(&run->runner.keeper);
     json_decref(run->report);
 }
 
@@ -114,7 +115,12 @@ static bool begin_results(struct run *run, struct error *err)
     if (!runner->results.path)
         runner->results =
             (struct results){ path_join(job->arena, runner->scratch, "results"), NULL };
-    return results_clear(runner->results, err) && tree_open(runner->scratch, &scratch, err) &&
+    runner->keeper = (struct keeper){
+        .arena = job->arena,
+        .results = runner->results,
+        .spare_folder = path_join(job->arena, runner->scratch, "spares"),
+    };
+    return results_clear_run(runner->results, err) && tree_open(runner->scratch, &scratch, err) &&
            junit_writer_begin(scratch, &runner->junit, err);
 }
 
@@ -148,7 +154,7 @@ static bool set_up(struct run *run, struct error *err)
     struct session *session = &run->session;
     json_t *findings = NULL;
 
-    if (!session_open(session, err))
+    if (!workspace_check(run->job, err) || !session_open(session, err))
         return false;
     json_set_text(run->report, "image", digest_name(run->job->image->digest).text);
     json_object_set_new(run->report, "host",

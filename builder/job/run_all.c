@@ -69,7 +69,7 @@ bool job_run_all(struct job *job, const struct run_options *options, json_t **ou
         return false;
 
     struct results results = { options->out_dir, workspace_find(job) };
-    if (!results_clear(results, err) || !job_lock(job, err))
+    if (!results_clear_run(results, err) || !job_lock(job, err))
         return false;
     VEC_EACH (recipe, *job->recipes) {
         struct run_options own = *options;

@@ -36,19 +36,25 @@ const char *workspace_find(const struct job *job)
     return file_real_path(job->arena, chosen_folder(job));
 }
 
+static bool find_folder(const struct job *job, const char **out_real, struct error *err)
+{
+    const char *path = chosen_folder(job);
+
+    *out_real = file_real_path(job->arena, path);
+    return (*out_real && file_is_dir(*out_real)) ||
+           error_set(err, ERR_USAGE,
+                     "the workspace '%s' is not a folder\nCreate it, or correct %s.", path,
+                     job->options.workspace ? "--workspace" : "the recipe's `workspace`");
+}
+
 bool workspace_open(struct job *job, const char **out_path, struct error *err)
 {
     const struct recipe *recipe = job->recipe;
-    const char *path = chosen_folder(job);
+    const char *real;
 
-    if (recipe->sources.count && !file_make_dirs(path, err))
+    if ((recipe->sources.count && !file_make_dirs(chosen_folder(job), err)) ||
+        !find_folder(job, &real, err))
         return false;
-
-    const char *real = file_real_path(job->arena, path);
-    if (!real || !file_is_dir(real))
-        return error_set(err, ERR_USAGE,
-                         "the workspace '%s' is not a folder\nCreate it, or correct %s.", path,
-                         job->options.workspace ? "--workspace" : "the recipe's `workspace`");
     log_debug("workspace: %s", real);
     *out_path = real;
     return !recipe->sources.count || job_unpack_sources(job, real, err);
@@ -119,32 +125,43 @@ static bool mount_caches(const struct job *job, struct sandbox_spec *spec, struc
     return true;
 }
 
-static bool mount_bound(const struct job *job, struct sandbox_spec *spec, struct error *err)
+static bool check_bound(const struct job *job, struct error *err)
 {
     struct arena *arena = job->arena;
     struct strings names = { 0 };
 
-    VEC_EACH (mount, job->recipe->mounts) {
-        const char *path = pairs_get(job->options.mounts, mount->name);
-        const char *real = path ? file_real_path(arena, path) : NULL;
-
+    VEC_EACH (mount, job->recipe->mounts)
         strings_add(arena, &names, mount->name);
-        if (!path) {
-            log_info("%s is not mounted: bind it with --mount %s=PATH", mount->at, mount->name);
-            continue;
-        }
-        if (!real)
-            return error_set(err, ERR_USAGE, "--mount %s: '%s' does not exist", mount->name, path);
-        VEC_PUSH(arena, &spec->mounts,
-                 (struct sandbox_mount){
-                     .source = real, .target = mount->at, .writable = mount->writable });
-    }
     VEC_EACH (bound, job->options.mounts) {
         if (!strings_contain(names, bound->key))
             return error_set(err, ERR_USAGE,
                              "--mount %s: the recipe has no mount of that name\nIts `mounts` are: "
                              "%s.",
                              bound->key, names.count ? strings_join(arena, names, ", ") : "none");
+        if (!file_real_path(arena, bound->value))
+            return error_set(err, ERR_USAGE, "--mount %s: '%s' does not exist", bound->key,
+                             bound->value);
+    }
+    return true;
+}
+
+static bool mount_bound(const struct job *job, struct sandbox_spec *spec, struct error *err)
+{
+    struct arena *arena = job->arena;
+
+    if (!check_bound(job, err))
+        return false;
+    VEC_EACH (mount, job->recipe->mounts) {
+        const char *path = pairs_get(job->options.mounts, mount->name);
+        const char *real = path ? file_real_path(arena, path) : NULL;
+
+        if (!real) {
+            log_info("%s is not mounted: bind it with --mount %s=PATH", mount->at, mount->name);
+            continue;
+        }
+        VEC_PUSH(arena, &spec->mounts,
+                 (struct sandbox_mount){
+                     .source = real, .target = mount->at, .writable = mount->writable });
     }
     return true;
 }
@@ -173,4 +190,13 @@ bool workspace_mount_extras(struct job *job, struct sandbox_spec *spec, struct e
 {
     return mount_caches(job, spec, err) && mount_bound(job, spec, err) &&
            mount_devices(job, spec, err);
+}
+
+bool workspace_check(const struct job *job, struct error *err)
+{
+    struct sandbox_spec unused = { 0 };
+    const char *real;
+
+    return (job->recipe->sources.count || find_folder(job, &real, err)) && check_bound(job, err) &&
+           mount_devices(job, &unused, err);
 }

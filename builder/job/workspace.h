@@ -5,6 +5,8 @@
 
 /* The host's files that steps see. */
 
+/* Finds mistakes in the workspace, --mount and --device, before time goes into a build. */
+MUST_CHECK bool workspace_check(const struct job *job, struct error *err);
 /* The real path of the host folder that is /src, or NULL if it does not exist yet. */
 const char *workspace_find(const struct job *job);
 /* The same, with the recipe's sources unpacked in it. */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "fs/file.h"
 #include "fs/names.h"
 #include "fs/path.h"
@@ -50,8 +51,10 @@ static bool open_folder(struct results results, struct tree *out, struct error *
     AUTO_ARENA struct arena *arena = arena_new();
     const char *path = file_absolute(arena, results.path);
 
-    return (!results.workspace || check_links(path, results.workspace, arena, err)) &&
-           file_make_dirs(path, err) && tree_open(path, out, err);
+    if (results.workspace && !check_links(path, results.workspace, arena, err))
+        return false;
+    return (file_make_dirs(path, err) && tree_open(path, out, err)) ||
+           error_hint(err, "The results cannot go there. Name another folder with --out.");
 }
 
 static bool mark(struct tree folder, struct error *err)
@@ -68,18 +71,23 @@ bool results_open(struct results results, struct tree *out, struct error *err)
            error_wrap(err, "results folder '%s'", results.path);
 }
 
-/* CI systems drop hidden files when they copy a folder, so a report counts as the marker too. */
-static bool holds_results(struct tree folder)
+static bool read_report(struct tree folder, json_t **out)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    AUTO_JSON json_t *report = NULL;
     struct error ignored;
     struct span text;
 
-    return tree_exists(folder, RESULTS_MARKER) ||
-           (tree_read(folder, RESULTS_REPORT, RESULTS_LARGEST_REPORT, arena, &text, NULL,
-                      &ignored) &&
-            results_parse_report(text, &report, &ignored));
+    return tree_read(folder, RESULTS_REPORT, RESULTS_LARGEST_REPORT, arena, &text, NULL,
+                     &ignored) &&
+           results_parse_report(text, out, &ignored);
+}
+
+/* CI systems drop hidden files when they copy a folder, so a report counts as the marker too. */
+static bool holds_results(struct tree folder)
+{
+    AUTO_JSON json_t *report = NULL;
+
+    return tree_exists(folder, RESULTS_MARKER) || read_report(folder, &report);
 }
 
 bool results_clear(struct results results, struct error *err)
@@ -101,6 +109,49 @@ bool results_clear(struct results results, struct error *err)
             return error_wrap(err, "results folder '%s'", results.path);
     }
     return mark(folder, err) || error_wrap(err, "results folder '%s'", results.path);
+}
+
+/* Whatever else someone put in the variant's folder stays, and then so does the folder. */
+static bool clear_variant(struct tree folder, const char *name, struct arena *arena,
+                          struct error *err)
+{
+    struct stat status;
+    struct strings names;
+    size_t removed = 0;
+
+    if (!tree_lstat(folder, name, &status) || !S_ISDIR(status.st_mode) ||
+        !tree_exists(folder, path_join(arena, name, RESULTS_MARKER)))
+        return true;
+    if (!tree_list(folder, name, arena, &names, err))
+        return false;
+    VEC_EACH (leaf, names) {
+        if (!results_include(*leaf))
+            continue;
+        if (!tree_remove(folder, path_join(arena, name, *leaf), err))
+            return false;
+        removed++;
+    }
+    return removed < names.count || tree_remove(folder, name, err);
+}
+
+bool results_clear_run(struct results results, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    AUTO_TREE struct tree folder = TREE_NONE;
+    AUTO_JSON json_t *report = NULL;
+
+    if (!open_folder(results, &folder, err))
+        return false;
+    if (read_report(folder, &report)) {
+        REPORT_EACH (job, json_object_get(report, "jobs")) {
+            const char *name = path_safe_name(arena, report_text(job, "target"));
+
+            if (text_equal(name, report_text(job, "folder")) &&
+                !clear_variant(folder, name, arena, err))
+                return error_wrap(err, "results folder '%s'", results.path);
+        }
+    }
+    return results_clear(results, err);
 }
 
 bool results_adopt(struct tree from, const char *name, struct tree folder, const char *path,

@@ -25,6 +25,8 @@ MUST_CHECK bool results_open(struct results results, struct tree *out, struct er
 /* Removes what an earlier run wrote there. Files of the same names that are not cloche's are an
  * error. */
 MUST_CHECK bool results_clear(struct results results, struct error *err);
+/* The same, and for each variant's folder that an earlier `run --all` left there. */
+MUST_CHECK bool results_clear_run(struct results results, struct error *err);
 /* Moves a file in, from any file system. */
 MUST_CHECK bool results_adopt(struct tree from, const char *name, struct tree folder,
                               const char *path, struct error *err);

@@ -20,7 +20,7 @@ struct step_run {
     const struct step *step;
     struct sandbox_spec spec;
     const char *collect_folder;
-    int log_fd;
+    int log_fd; /* the keeper's */
     struct buffer tail;
 
     /* Of the latest attempt. */
@@ -32,7 +32,6 @@ struct step_run {
 
 static void step_run_release(struct step_run *run)
 {
-    fd_release(&run->log_fd);
     buffer_release(&run->tail);
     if (run->tally)
         tally_release(run->tally);
@@ -52,6 +51,18 @@ static bool write_output(void *context, const void *data, size_t size, struct er
            error_wrap(err, "the log of step '%s'", run->step->name);
 }
 
+/* An earlier step often makes the folder, so its absence fails this step and not the whole run. */
+static bool note_missing_workdir(struct step_run *run, const struct error *err)
+{
+    if (err->kind != ERR_USAGE || (err->errnum != ENOENT && err->errnum != ENOTDIR))
+        return false;
+    run->result.status = 1;
+    run->problem = arena_printf(run->runner->arena,
+                                "there is no folder %s: create it first, or correct `workdir`",
+                                run->spec.workdir);
+    return true;
+}
+
 static bool execute(struct step_run *run, struct error *err)
 {
     struct sink output = { write_output, run };
@@ -61,7 +72,9 @@ static bool execute(struct step_run *run, struct error *err)
     spec.argv = STRINGS("bash", "-eo", "pipefail", "-c", run->step->run);
     spec.output = masker_sink(&masker);
     buffer_release(&run->tail);
-    if (!sandbox_run(&spec, &run->result, err) || !masker_finish(&masker, err))
+    if (!sandbox_run(&spec, &run->result, err))
+        return note_missing_workdir(run, err);
+    if (!masker_finish(&masker, err))
         return false;
     if (run->runner->echo.write && run->tail.size && run->tail.data[run->tail.size - 1] != '\n')
         return sink_write(run->runner->echo, "\n", 1, err) || err->errnum == EPIPE;
@@ -232,7 +245,7 @@ static bool attempt(struct step_run *run, struct error *err)
 static bool keep_artifacts(struct step_run *run, json_t *report, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    AUTO_TREE struct tree copies = TREE_NONE, folder = TREE_NONE;
+    AUTO_TREE struct tree copies = TREE_NONE;
     struct strings patterns = run->step->artifacts;
     bool *matched = arena_array(arena, patterns.count + 1, sizeof *matched);
     struct collection found;
@@ -243,7 +256,7 @@ static bool keep_artifacts(struct step_run *run, json_t *report, struct error *e
     if (!collect_files(&run->spec, patterns, COLLECT_COPIES, run->collect_folder, arena, &found,
                        err))
         return note_problem(run, err);
-    if (!tree_open(found.folder, &copies, err) || !results_open(run->runner->results, &folder, err))
+    if (!tree_open(found.folder, &copies, err))
         return false;
 
     json_t *names = json_array(), *unmatched = json_array();
@@ -258,7 +271,7 @@ static bool keep_artifacts(struct step_run *run, json_t *report, struct error *e
         matched[file->pattern] = true;
         if (!map_add(arena, &kept, path))
             continue;
-        if (!results_adopt(copies, file->copy, folder, path, err))
+        if (!keeper_add_artifact(&run->runner->keeper, copies, file->copy, path, err))
             return false;
         json_array_append_new(names, json_text(path));
     }
@@ -352,16 +365,15 @@ bool step_run(struct step_runner *runner, const struct step *step, struct step_o
     struct arena *arena = runner->arena;
     const char *log = arena_printf(arena, "logs/%s.log", path_safe_name(arena, step->name));
     AUTO_JSON json_t *report = step_report_unstarted(step, "failed", NULL);
-    AUTO_TREE struct tree folder = TREE_NONE;
     CLEANUP(step_run_release)
     struct step_run run = { .runner = runner,
                             .step = step,
                             .collect_folder = path_join(arena, runner->scratch, "collected"),
                             .log_fd = -1 };
 
-    if (!results_open(runner->results, &folder, err) ||
-        !tree_create(folder, log, 0644, &run.log_fd, err) ||
-        !attempt_with_retries(&run, report, err) || !keep_artifacts(&run, report, err))
+    if (!keeper_open_log(&runner->keeper, log, &run.log_fd, err) ||
+        !attempt_with_retries(&run, report, err) || !keep_artifacts(&run, report, err) ||
+        !keeper_deliver(&runner->keeper, err))
         return false;
     judge(&run);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "run/results.h"
+#include "run/keeper.h"
 #include "run/tally.h"
 #include "sandbox/sandbox.h"
 
@@ -9,6 +9,7 @@ struct step_runner {
     struct arena *arena;
     const struct recipe *recipe;
     struct results results;
+    struct keeper keeper;
     const char *scratch;
     struct strings secrets;
     struct sink echo; /* may be unset */

@@ -134,6 +134,45 @@ EOF
     assert_equal "$(cd ../outside && grep -r .)" logs/two.log:mine
 }
 
+@test "logs and artifacts outlast a step that cleans the workspace" {
+    small_recipe <<'EOF'
+steps:
+  - {name: build, run: "echo built; echo old >a.whl; echo old >b.whl", artifacts: ["*.whl"]}
+  - {name: repair, run: "echo new >b.whl", artifacts: [b.whl]}
+  - {name: clean, run: "echo before; rm -r cloche-out *.whl; echo after"}
+EOF
+    run -0 cloche run
+    assert_equal "$(cat cloche-out/logs/{build,clean}.log | xargs)" "built before after"
+    assert_equal "$(cat cloche-out/artifacts/{a,b}.whl | xargs)" "old new"
+}
+
+@test "a missing workdir fails its step, and those that always run still do" {
+    small_recipe <<'EOF'
+steps:
+  - {name: test, run: "true", workdir: build, junit: [r.xml], artifacts: [a.whl]}
+  - {name: tidy, run: "true", always: true}
+EOF
+    run -1 cloche run
+    assert_says "there is no folder /src/build" 'correct `workdir`'
+    assert_equal "$(statuses)" "test=failed tidy=passed"
+}
+
+@test "a wrong path among the options is reported before anything is built" {
+    small_recipe <<'EOF'
+setup: ["false"]
+mounts: [{name: data, at: /data}]
+steps: [{name: test, run: "true"}]
+EOF
+    run -2 cloche run --mount data=absent
+    assert_says "/absent' does not exist"
+    run -2 cloche run --workspace absent
+    assert_says "correct --workspace"
+    run -2 cloche run --device /dev/absent
+    assert_says "'/dev/absent' does not exist"
+    run -7 cloche run -o cloche.yaml/out
+    assert_says "Name another folder with --out"
+}
+
 @test "files that are not cloche's are never replaced by results" {
     small_recipe <<<'steps: [{name: test, run: "true"}]'
     mkdir logs
@@ -190,6 +229,11 @@ EOF
         "failed 3.9 failed 3.10 passed"
     run -0 cloche run --all docs
     assert_equal "$(statuses)" docs=passed
+    [[ ! -e cloche-out/$HOST_ARCH,python=3.9 ]]
+
+    echo mine >"cloche-out/$HOST_ARCH,python=3.10/notes"
+    run -1 cloche run
+    assert_equal "$(ls -A "cloche-out/$HOST_ARCH,python=3.10")" notes
 }
 
 @test "merge joins shards, judges known failures across them, and fails when one is missing" {
