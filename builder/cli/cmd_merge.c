@@ -7,7 +7,7 @@ static bool run(struct job *job, struct args *args, struct error *err)
     struct results into = { .path = folder ? folder : DEFAULT_RESULTS };
     AUTO_JSON json_t *report = NULL;
 
-    if (!results_merge(args->operands, into, &report, err))
+    if (!results_merge(args->operands, into, true, &report, err))
         return false;
     results_show(job, report, into.path, args);
     return true;

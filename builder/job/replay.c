@@ -49,10 +49,11 @@ static bool open_recording(struct replay *replay, const char *source, struct err
     if (!is_url && file_is_dir(source))
         document.file = path_join(job->arena, source, RESULTS_REPLAY);
     if (!file_exists(document.file))
-        return error_set(err, ERR_USAGE,
-                         "'%s' does not exist\nGive the " RESULTS_REPLAY
-                         " that `cloche run` wrote.",
-                         document.file);
+        return error_set(
+            err, ERR_USAGE,
+            "'%s' does not exist\nGive the " RESULTS_REPLAY
+            " that `cloche run` wrote. Under --all, each variant's folder has its own.",
+            document.file);
     return (file_open(document.file, &replay->fd, err) &&
             replay_file_read(replay->fd, job->arena, &replay->file, NULL, err)) ||
            error_wrap(err, "%s", is_url ? url_redact(job->arena, source) : document.file);

@@ -86,7 +86,8 @@ bool job_run_all(struct job *job, const struct run_options *options, json_t **ou
             return false;
         strings_add(arena, &folders, own.out_dir);
     }
-    return results_merge(folders, results, out_report, err);
+    /* The other shards are other jobs' work. */
+    return results_merge(folders, results, false, out_report, err);
 }
 
 static bool load_replay(const char *path, struct arena *arena, struct recorded_run *out,

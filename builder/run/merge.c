@@ -128,8 +128,8 @@ static bool copy_junit(struct junit_writer *junit, const char *folder, const cha
     return junit_writer_keep_suite(junit, label, err);
 }
 
-bool results_merge(struct strings folders, struct results into, json_t **out_report,
-                   struct error *err)
+bool results_merge(struct strings folders, struct results into, bool needs_all_shards,
+                   json_t **out_report, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
     AUTO_JSON json_t *all = json_array();
@@ -157,7 +157,7 @@ bool results_merge(struct strings folders, struct results into, json_t **out_rep
     REPORT_EACH (job, all)
         VEC_PUSH(arena, &jobs, job);
 
-    AUTO_JSON json_t *report = report_join(jobs);
+    AUTO_JSON json_t *report = report_join(jobs, needs_all_shards);
     if (!results_write(into, report, merge.job_folders, junit, err))
         return false;
     *out_report = json_incref(report);

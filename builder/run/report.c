@@ -173,15 +173,18 @@ static json_t *missing_shards(struct reports jobs)
     return missing;
 }
 
-json_t *report_join(struct reports jobs)
+json_t *report_join(struct reports jobs, bool needs_all_shards)
 {
     AUTO_ARENA struct arena *arena = arena_new();
     json_t *list = json_array(), *steps = json_array(), *tests = json_object();
     json_t *missing = missing_shards(jobs);
     struct strings recipes = { 0 };
-    bool passed = json_array_size(missing) == 0;
+    bool has_all_shards = json_array_size(missing) == 0;
+    bool passed = has_all_shards || !needs_all_shards;
     double seconds = 0;
 
+    if (!needs_all_shards)
+        json_array_clear(missing);
     VEC_EACH (job, jobs) {
         passed = passed && report_passed(*job);
         seconds += report_seconds(*job);
@@ -198,8 +201,8 @@ json_t *report_join(struct reports jobs)
     return json_pack("{si ss ss ss sf so so so so so}", "format", REPORT_FORMAT, "cloche",
                      CLOCHE_VERSION, "recipe", strings_join(arena, recipes, ", "), "status",
                      passed ? "passed" : "failed", "seconds", seconds, "tests", tests, "missing",
-                     missing, "steps", steps, "known_failures",
-                     join_known(jobs, json_array_size(missing) == 0), "jobs", list);
+                     missing, "steps", steps, "known_failures", join_known(jobs, has_all_shards),
+                     "jobs", list);
 }
 
 bool report_check(const json_t *report, struct error *err)

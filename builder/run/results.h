@@ -40,5 +40,5 @@ MUST_CHECK bool results_parse_report(struct span text, json_t **out, struct erro
 #define RESULTS_LARGEST_REPORT (256 * MIB)
 
 /* Joins the results in these folders, or in the folders directly under them, into `into`. */
-MUST_CHECK bool results_merge(struct strings folders, struct results into, json_t **out_report,
-                              struct error *err);
+MUST_CHECK bool results_merge(struct strings folders, struct results into, bool needs_all_shards,
+                              json_t **out_report, struct error *err);

@@ -129,7 +129,7 @@ bool fuzz_report(const struct fuzz_input *input, struct error *err)
     if (!results_parse_report(input->exact, &report, err))
         return false;
 
-    AUTO_JSON json_t *joined = report_join(report_jobs(report, input->arena));
+    AUTO_JSON json_t *joined = report_join(report_jobs(report, input->arena), true);
     view_terminal(report, &views);
     view_markdown(joined, &views);
     view_badge(joined, &views);

@@ -259,6 +259,12 @@ EOF
     assert_equal "$(xpath 'count(//testcase)') $(xpath 'string(//testsuite[2]/testcase/@name)')" \
         "4 part2-of-2"
 
+    run -0 cloche run --all --shard 1/2 --out one
+    refute_says "are missing"
+    refute_says "matches no test"
+    run -1 cloche merge one
+    run -0 cloche merge one jobs/2
+
     run -2 cloche run --shard 0/2
     assert_says "I from 1 to N"
     run -2 cloche merge jobs/1 --out jobs/1
