@@ -53,6 +53,9 @@ static bool perform(struct invocation *invocation, struct arena *arena, struct e
     interrupt_install();
     bool succeeded = invocation->command->run(&job, &invocation->args, err);
     job_close(&job);
+    /* The sandbox stops a command with SIGTERM, whichever signal the caller sent. */
+    if (interrupt_signal() && invocation->args.exit_status == 128 + SIGTERM)
+        invocation->args.exit_status = 128 + interrupt_signal();
     return succeeded;
 }
 

@@ -1,5 +1,6 @@
 #include "job/recipe.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "fs/file.h"
 #include "fs/path.h"
@@ -21,6 +22,8 @@ static bool find_recipe(const char *given, struct arena *arena, const char **out
                          "there is no recipe '%s'\n'cloche init' writes one, and -f FILE names "
                          "another.",
                          path);
+    if (text_ends(path, ".lock"))
+        return error_set(err, ERR_USAGE, "'%s' is a lock\nGive -f the recipe beside it.", path);
     *out = path;
     return true;
 }
@@ -58,6 +61,32 @@ static bool refuse_selection(const struct job *job, struct error *err)
                      strings_join(job->arena, wanted, ","), strings_join(job->arena, targets, " "));
 }
 
+/* A name that the recipe lacks may be a registry's or the emulator's, or be meant for another
+ * recipe, so only a near miss is worth a warning. */
+static void warn_of_mistyped_mirrors(const struct job *job)
+{
+    struct strings names = { 0 };
+
+    strings_extend(job->arena, &names, STRINGS("debian", "ubuntu", "pypi", "conda-forge"));
+    VEC_EACH (recipe, *job->recipes) {
+        VEC_EACH (repository, recipe->repositories) {
+            strings_add_unique(job->arena, &names, repository->origin.name);
+            if (repository->origin.parent)
+                strings_add_unique(job->arena, &names, repository->origin.parent);
+        }
+    }
+    VEC_EACH (mirror, job->options.fetch.mirrors) {
+        const char *nearest = strings_nearest(names, mirror->key);
+        bool is_known = strings_contain(names, mirror->key);
+
+        VEC_EACH (recipe, *job->recipes)
+            is_known = is_known || recipe_find_origin(recipe, mirror->key);
+        if (nearest && !is_known)
+            log_warn("--mirror %s: the recipe has no such repository. Did you mean '%s'?",
+                     mirror->key, nearest);
+    }
+}
+
 bool job_load_recipe(struct job *job, struct error *err)
 {
     if (job->recipe)
@@ -70,6 +99,7 @@ bool job_load_recipe(struct job *job, struct error *err)
             !recipe_load(path, job->arena, recipes, err))
             return false;
         job->recipes = recipes;
+        warn_of_mistyped_mirrors(job);
     }
     VEC_EACH (recipe, *job->recipes) {
         if (job_selects(job, recipe)) {

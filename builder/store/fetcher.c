@@ -95,7 +95,10 @@ bool fetcher_get(struct fetcher *fetcher, const struct address *address,
         return get_file(path, &request, err);
     }
     if (fetcher->offline)
-        return error_set(err, ERR_NETWORK, "it is not in the store, and --offline is given");
+        return error_set(
+            err, ERR_NETWORK,
+            "it is not in the store, and --offline is given\n"
+            "Run once without --offline, or give --vendor a folder from `cloche vendor`.");
     request.url = address->url;
     request.proxy = address->proxy;
 

@@ -43,6 +43,19 @@ list|'cloche init' writes one
 EOF
 }
 
+@test "a mistyped mirror, a lock given as the recipe and an empty store offline each get a cure" {
+    printf 'version: 1\nbase: debian:12\n' >cloche.yaml
+    run -0 cloche matrix --mirror debain=file:///absent
+    assert_says "--mirror debain" "Did you mean 'debian'?"
+    run -0 cloche matrix --mirror debian-security=file:///absent --mirror quay.io=file:///absent
+    refute_says warning
+    run -4 cloche lock --offline --store empty
+    assert_says "Run once without --offline"
+    touch cloche.lock
+    run -2 cloche key -f cloche.lock
+    assert_says "is a lock" "the recipe beside it"
+}
+
 @test "exec reports its own failures as 125" {
     run -125 cloche exec -- true
     assert_says "there is no recipe"

@@ -25,6 +25,17 @@ load ../support/apt_repo
     run -7 cloche shell <<<'exit 7'
 }
 
+@test "a signal ends exec with that signal's status" {
+    local pid ended=0
+    small_recipe </dev/null
+    cloche exec -- bash -c 'touch started; exec sleep 600' 3>&- &
+    pid=$!
+    wait_until test -e started
+    kill -HUP "$pid"
+    wait "$pid" || ended=$?
+    assert_equal "$ended" 129
+}
+
 @test "a step's variables build on the image's, and it learns its limits" {
     mkdir sub
     small_recipe <<'EOF'
