@@ -11,6 +11,12 @@ static const char *column(const char *text, struct arena *arena)
     return buffer_copy(&field, arena);
 }
 
+static bool is_same_input(const struct lock_entry *a, const struct lock_entry *b)
+{
+    return text_equal(a->kind, b->kind) && text_equal(a->name, b->name) &&
+           text_equal(a->version, b->version) && text_equal(a->arch, b->arch);
+}
+
 static bool run(struct job *job, struct args *args, struct error *err)
 {
     AUTO_JSON json_t *inputs = json_array();
@@ -21,14 +27,14 @@ static bool run(struct job *job, struct args *args, struct error *err)
         return false;
     struct lock_entries entries = lock_all_entries(job->locked, job->arena);
     VEC_EACH (entry, entries) {
-        /* Two sections may lock the same file. */
-        if (last && text_equal(last->kind, entry->kind) && text_equal(last->name, entry->name) &&
-            digest_equal(last->digest, entry->digest))
+        /* Two sections may lock the same file, and a source package has several. */
+        bool same_input = last && is_same_input(last, entry);
+        if (same_input && digest_equal(last->digest, entry->digest))
             continue;
         last = entry;
         if (job->options.json)
             json_array_append_new(inputs, lock_entry_json(entry));
-        else
+        else if (!same_input)
             output_line("%s %s %s %s", entry->kind, column(entry->name, job->arena),
                         column(entry->version, job->arena), column(entry->arch, job->arena));
     }

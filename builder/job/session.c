@@ -190,5 +190,6 @@ bool job_exec(struct job *job, const char *step_name, struct strings argv, int *
     const struct step *step = NULL;
 
     return job_load_recipe(job, err) && (!step_name || job_find_step(job, step_name, &step, err)) &&
-           session_open(&session, err) && session_interact(&session, step, argv, out_status, err);
+           workspace_check(job, err) && session_open(&session, err) &&
+           session_interact(&session, step, argv, out_status, err);
 }

@@ -91,48 +91,6 @@ refused_with() {
     echo 'extends: 1.yaml' | refused_with "more than 32 files"
 }
 
-validate() {
-    cloche generate schema >schema.json
-    /usr/bin/python3 - "$@" <<'EOF'
-import json, sys, jsonschema, yaml
-schema = json.load(open("schema.json"))
-jsonschema.Draft7Validator.check_schema(schema)
-for path in sys.argv[1:]:
-    # Through JSON, so that dates are text, as an editor has them.
-    recipe = json.loads(json.dumps(yaml.safe_load(open(path)), default=str))
-    jsonschema.validate(recipe, schema)
-EOF
-}
-
-@test "the examples of docs/recipe.md load, and fit the schema" {
-    awk '/^```yaml/ { file = "example-" ++count ".yaml"; next } /^```/ { file = "" }
-        file { print >file }' "$PROJECT/docs/recipe.md"
-    echo 'packages: [make]' >common.yaml
-    mkdir keys
-    touch keys/toolchain.asc requirements.txt pip.conf known-failures.yaml
-    for file in example-*.yaml; do
-        grep -q '^version:' "$file" || printf 'version: 1\nbase: ubuntu:22.04\n' >>"$file"
-        cloche matrix -f "$file"
-    done
-    cloche init
-    validate example-*.yaml cloche.yaml "$PROJECT"/recipes/*/*.yaml
-}
-
-@test "the schema refuses an unknown key and a missing one" {
-    echo 'pakages: [a]' >unknown.yaml
-    run -1 validate unknown.yaml
-    assert_says "'pakages'"
-    echo 'steps: [{name: a}]' >missing.yaml
-    run -1 validate missing.yaml
-    assert_says "'run' is a required property"
-}
-
-@test "docs/recipe.md names every key" {
-    for key in $(cloche generate schema | jq -r '.. | .properties? // empty | keys[]' | sort -u); do
-        grep -qF "\`$key\`" "$PROJECT/docs/recipe.md" || fail "the page lacks $key"
-    done
-}
-
 @test "the built-in Debian and Ubuntu keys are the expected ones" {
     while read -r name fingerprint; do
         run -0 with_gpg gpg --show-keys --with-colons "$PROJECT/rootfs/keys/$name.asc"

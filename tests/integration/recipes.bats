@@ -42,7 +42,8 @@ packages_of() {
     need_program shellcheck
     local recipe
     for recipe in recipes/*/cloche.yaml recipes/common/*.yaml; do
-        field "$recipe" '[step["run"] for step in recipe.get("steps", [])]' >steps.sh
+        echo 'set -eo pipefail' >steps.sh
+        field "$recipe" '[step["run"] for step in recipe.get("steps", [])]' >>steps.sh
         # SC2046: compiler flags are meant to be split into words.
         shellcheck --shell bash --exclude SC2046 steps.sh || fail "in $recipe"
     done
@@ -54,9 +55,10 @@ packages_of() {
     find archive -name Packages.stored.zst -execdir zstd -qd {} -o Packages \;
     local name
     for name in tensorflow-2.2 tensorflow-java tvm ngraph-bridge; do
-        # These come from the release pocket's universe, which the data lacks.
+        # These, and libz3-dev, come from the release pocket's universe, which the data lacks.
         packages_of $name ubuntu:18.04 | grep -vx -e maven -e ninja-build >names
-        printf 'version: 1\nbase: ubuntu:18.04\npackages: [%s]\n' "$(paste -sd, names)" >$name.yaml
+        printf '%s\n' 'version: 1' 'base: ubuntu:18.04' 'assume-installed: [libz3-dev]' \
+            "packages: [$(paste -sd, names)]" >$name.yaml
         cloche lock -q -f $name.yaml --mirror "ubuntu=file://$PWD/archive"
         assert_equal "$(cloche list -f $name.yaml | awk '$1 == "deb" { print $2 }' | grep -cxFf names)" \
             "$(wc -l <names)"

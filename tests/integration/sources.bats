@@ -101,6 +101,7 @@ make_native() {
     (cd repo && apt-ftparchive -qq sources pool) >repo/dists/test/main/source/Sources
     publish_repo
     { repo_entry && echo sources: && cat sources.yaml; } | small_recipe
+    assert_equal "$(cloche list | grep -c "^source ")" 3
     cloche exec --workspace got -- true
     diff -r --no-dereference --exclude .cloche-sources expected got
     assert_equal "$(listing got)" "$(listing expected)"

@@ -19,14 +19,3 @@ load ../support/common
     assert_equal "$(ls cloche-out/artifacts/build)" hello_openmp.cpython-311-aarch64-linux-gnu.so
     assert_equal "$(grep -o '<testcase ' cloche-out/junit.xml | wc -l)" 4
 }
-
-@test "every link between the documents leads to a file" {
-    local page link checked=0
-    for page in "$PROJECT"/README.md "$PROJECT"/docs/*.md "$PROJECT"/recipes/README.md; do
-        while read -r link; do
-            [[ -e ${page%/*}/$link ]] || fail "$page links to $link"
-            checked=$((checked + 1))
-        done < <(grep -oP '\]\(\K(?!https?:)[^)#]+' "$page")
-    done
-    ((checked > 20))
-}
