@@ -10,6 +10,10 @@ teardown() {
     stop_servers
 }
 
+use_empty_store() {
+    export CLOCHE_STORE=$PWD/store
+}
+
 # example PAGE LANGUAGE N: prints the page's Nth block in that language.
 example() {
     awk -v fence="\`\`\`$2" -v wanted="$3" '/^```/ { inside = $0 == fence && ++count == wanted; next }
@@ -94,7 +98,7 @@ EOF
 }
 
 @test "store.md's ways of freeing space end with no image left" {
-    export CLOCHE_STORE=$PWD/store
+    use_empty_store
     tiny_recipe
     cloche build -q
     [[ -n $(ls store/images) ]]
@@ -124,7 +128,7 @@ EOF
 }
 
 @test "publishing.md's build cache serves an empty store" {
-    export CLOCHE_STORE=$PWD/store
+    use_empty_store
     tiny_recipe
     start_stand_in
     run_example publishing 1 -e "s/registry.example.org/$REGISTRY/"

@@ -19,6 +19,7 @@ load ../support/common
         fail "$(tail log)"
 
     assert_equal "$(tar -xOf ours.tar ./root/audit ./root/verify)" ""
+    truncate -s %10240 ours.tar # for --delete: see docs/images.md
     tar --delete -f ours.tar ./root/audit ./root/verify
     run -0 "$PROJECT/scripts/checks/compare-trees" ours.tar theirs.tar
     assert_says ", 0 differences"
