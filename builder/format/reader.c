@@ -1,5 +1,6 @@
 #include "format/reader.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -165,8 +166,9 @@ static int next_header(struct reader *reader, struct archive_entry **out_header)
     /* A tar's names are wanted as the bytes that they are, which the C locale gives, with a
      * warning. A zip's would be lost there. */
     locale_t earlier = reader->is_zip ? libarchive_use_utf8() : uselocale((locale_t)0);
-    int status = archive_read_next_header(reader->archive, out_header);
 
+    errno = 0; /* libarchive takes an earlier ENOMEM for the reason of that warning */
+    int status = archive_read_next_header(reader->archive, out_header);
     if (status == ARCHIVE_OK || status == ARCHIVE_WARN)
         (void)archive_entry_pathname(*out_header);
     uselocale(earlier);

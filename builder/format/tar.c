@@ -1,5 +1,6 @@
 #include "format/tar.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "base/interrupt.h"
@@ -101,7 +102,9 @@ static bool write_header(struct tar_writer *writer, const struct entry *entry, u
     VEC_EACH (xattr, entry->xattrs)
         archive_entry_xattr_add_entry(header, xattr->name, xattr->value.data, xattr->value.size);
 
-    /* The warning is for a name that is not UTF-8, which is stored as it is. */
+    /* The warning is for a name that is not UTF-8, which is stored as it is. libarchive makes it
+     * fatal if errno still holds an ENOMEM, which even a successful malloc can leave there. */
+    errno = 0;
     int status = archive_write_header(writer->archive, header);
     archive_entry_free(header);
     uselocale(earlier);

@@ -1,6 +1,8 @@
 /* Archives that try to leave the root, each beside the harmless archive that it resembles. */
 #include "support/testing.h"
 
+#include <errno.h>
+
 #include "format/extract.h"
 #include "format/tar.h"
 #include "fs/file.h"
@@ -233,6 +235,27 @@ static void a_very_deep_closed_tree_can_be_removed(void **state)
     assert_outside_untouched(scratch);
 }
 
+static void an_earlier_errno_does_not_fail_a_name_that_is_not_utf8(void **state)
+{
+    const struct scratch *scratch = *state;
+    struct entry entry = { .path = "caf\xe9", .type = ENTRY_FILE }, found;
+    AUTO_BUFFER struct buffer tar = { 0 };
+    AUTO_TAR struct tar_writer *writer = NULL;
+    AUTO_READER struct reader *reader = NULL;
+    struct error err;
+    bool more;
+
+    ASSERT_OK(tar_begin(sink_to_buffer(&tar), &writer, &err));
+    errno = ENOMEM;
+    ASSERT_OK(tar_add(writer, &entry, span_of(""), &err));
+    ASSERT_OK(tar_finish(writer, &err));
+
+    ASSERT_OK(reader_open_memory((struct span){ tar.data, tar.size }, READER_TAR, &reader, &err));
+    errno = ENOMEM;
+    ASSERT_OK(reader_next(reader, scratch->arena, &found, &more, &err));
+    assert_string_equal(found.path, entry.path);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -247,6 +270,7 @@ int main(void)
         SCRATCH_TEST(a_cut_archive_is_malformed),
         SCRATCH_TEST(an_archive_survives_the_disk_and_the_manifest),
         SCRATCH_TEST(a_very_deep_closed_tree_can_be_removed),
+        SCRATCH_TEST(an_earlier_errno_does_not_fail_a_name_that_is_not_utf8),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
