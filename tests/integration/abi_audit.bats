@@ -67,9 +67,6 @@ orphan() {
     library root/opt/libsmall.so 'int data = 1;' -Wl,-z,max-page-size=4096
     CC=aarch64-linux-gnu-gcc library root/opt/libother.so ''
     printf '\x3e' | dd of=root/opt/libother.so bs=1 seek=18 conv=notrunc status=none
-    need_qemu
-    run -1 "$QEMU" -L "$PWD/root" -p 65536 root/t/opener /opt/libsmall.so
-    assert_says "not page-aligned"
 
     audit --root root
     assert_equal "$(findings)" "error wrong-arch /opt/libother.so
@@ -78,6 +75,13 @@ warning page-size /opt/libsmall.so"
     assert_equal "$status" 0
     audit --root root --exe /t/opener --load /opt/libsmall.so --page-size 64K
     assert_equal "$status $(findings)" "1 error page-size /opt/libsmall.so"
+
+    need_qemu
+    run "$QEMU" -L "$PWD/root" -p 65536 root/t/opener /opt/libsmall.so
+    [[ ! $output =~ "cannot change host page size"|"unknown option" ]] ||
+        skip "this qemu cannot show the real loader 64K pages"
+    assert_equal "$status" 1
+    assert_says "not page-aligned"
 }
 
 @test "a wheel is held to its own tags" {

@@ -28,7 +28,9 @@ inside() {
 
 publish_build_tools() {
     mkdir -p "$(own_files)"
-    cp /usr/share/python-wheels/{setuptools,wheel}-*.whl "$(own_files)"
+    # The host's setuptools and wheel, and the packaging that a newer wheel needs.
+    find /usr/share/python-wheels -regextype egrep -regex '.*/(setuptools|wheel|packaging)-.*' \
+        -exec cp -t "$(own_files)" {} +
 }
 
 # A stand-in for numpy that has what a build uses of it: get_include() and a header.
@@ -94,7 +96,8 @@ END
     publish_numpy 1.26.0
     publish_extension
     recipe "probe, numpy<1.20" "build-from-source: [probe]"
-    assert_equal "$(locked_versions)" "numpy 1.19.4 probe 1.0 setuptools 66.1.1 wheel 0.38.4"
+    run -0 locked_versions
+    assert_says "numpy 1.19.4 probe 1.0 setuptools "
 
     run -0 inside 'cd /; python3 -c "import numpy, probe; print(numpy.__version__, probe.__doc__)"
         pip show probe | grep Summary; pip check; ls /usr/local/lib/python3*/dist-packages

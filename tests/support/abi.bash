@@ -23,10 +23,17 @@ conda_create() {
         -c conda-forge --override-channels -p "${*: -1}" "${@:1:$#-1}"
 }
 
+# unpack_programs PACKAGE NAME...
+unpack_programs() {
+    local names=("${@:2}")
+    apt-get -qq download "$1" && dpkg-deb --fsys-tarfile ./*.deb |
+        tar -x --strip-components=3 "${names[@]/#/./usr/bin/}" && rm ./*.deb
+}
+
 unpack_qemu() {
-    mkdir -p "$1" && cd "$1" && apt-get -qq download qemu-user-static &&
-        dpkg-deb --fsys-tarfile ./*.deb |
-        tar -x --strip-components=3 ./usr/bin/qemu-{aarch64,x86_64}-static && rm ./*.deb
+    mkdir -p "$1" && cd "$1" && unpack_programs qemu-user-static qemu-{aarch64,x86_64}-static || return
+    # From Debian 13 on, those are links to qemu-user's.
+    [[ -e qemu-aarch64-static ]] || unpack_programs qemu-user qemu-{aarch64,x86_64}
 }
 
 # Sets QEMU, which runs aarch64 programs.

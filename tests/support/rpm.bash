@@ -42,7 +42,7 @@ rpm_sign() {
 
 rpm_index() {
     rm -rf repo/repodata
-    createrepo_c --quiet --no-database "$@" repo
+    createrepo_c --quiet --no-database --general-compress-type gz "$@" repo
 }
 
 rpm_sign_index() {
