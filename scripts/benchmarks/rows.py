@@ -107,7 +107,7 @@ def locking(bench: Bench) -> None:
 
 def scaling(bench: Bench) -> None:
     more = [f"{tool}-{target}" for target in CROSS_TARGETS for tool in ("g++", "gfortran", "gccgo")
-            if (tool, target) not in {("gccgo", "hppa-linux-gnu"), ("gccgo", "m68k-linux-gnu")}]
+            if tool != "gccgo" or not target.startswith(("hppa", "m68k", "sh4"))]
     large, small = in_turns(bench.runs, lambda: from_nothing(bench, "x86_64", TOOLCHAIN + more),
                             lambda: from_nothing(bench, "x86_64", TOOLCHAIN))
     growth = int(large.output) / int(small.output)
