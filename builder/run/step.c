@@ -167,6 +167,15 @@ static const char *describe_status(struct arena *arena, int status)
 }
 
 /* Why a command that ended by itself did not pass, or NULL. */
+/* In powers of 1024, as the recipe counts it. */
+static const char *describe_memory_limit(struct arena *arena, uint64_t bytes)
+{
+    bool large = bytes >= GIB;
+
+    return arena_printf(arena, "stopped at its memory limit of %g %s",
+                        (double)bytes / (double)(large ? GIB : MIB), large ? "GiB" : "MiB");
+}
+
 static const char *failure_reason(const struct step_run *run)
 {
     struct arena *arena = run->runner->arena;
@@ -199,8 +208,7 @@ static void judge(struct step_run *run)
     } else if (run->result.outcome == SANDBOX_OUT_OF_MEMORY) {
         run->status = "out-of-memory";
         run->reason = run->step->memory_bytes
-                          ? arena_printf(arena, "stopped at its memory limit of %s",
-                                         text_size(arena, run->step->memory_bytes))
+                          ? describe_memory_limit(arena, run->step->memory_bytes)
                           : "the host ran out of memory";
     } else {
         run->reason = failure_reason(run);

@@ -48,7 +48,7 @@ steps:
 EOF
     run -1 cloche run
     assert_equal "$(statuses)" hog=out-of-memory
-    assert_says "memory limit"
+    assert_says "memory limit of 100 MiB"
     (($(report '.steps[0].peak_memory_bytes') >= 90000000))
 }
 
