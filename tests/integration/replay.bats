@@ -268,6 +268,16 @@ EOF
     assert_says "would replace the replay file"
 }
 
+@test "a replay takes the recorded image from --cache-from" {
+    project_recipe <<<'steps: [{name: test, run: "false"}]'
+    record
+    (cd project && cloche export --format oci -o ../image.tar)
+
+    run -1 cloche replay replay.tar.zst --store other --cache-from image.tar
+    assert_says "Taking the image from" "the image is the recorded one" "is reproduced"
+    refute_says "Assembled the image"
+}
+
 @test "a replay file of format 1, as cloche 0.1.0 wrote it, is still read" {
     cp "$PROJECT/tests/data/replay-format-1.tar.zst" replay.tar.zst
     run -0 cloche diff replay.tar.zst replay.tar.zst
