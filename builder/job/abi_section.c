@@ -388,6 +388,7 @@ static bool resolve(struct job *job, const struct resolve_request *request,
 const struct section abi_section = {
     .name = "abi",
     .defines_image = true,
+    .inherited_field = "packages",
     .describe = describe,
     .resolve = resolve,
 };

@@ -117,6 +117,7 @@ bool job_audit(struct job *job, const struct audit_request *request, json_t **ou
 struct artifacts {
     struct arena *arena;
     struct strings files;
+    size_t *binaries; /* counts those that were checked */
 };
 
 static bool list_file(void *context, struct walk_item *item, struct error *err)
@@ -164,6 +165,7 @@ static bool check_folder(const struct job *job, struct tree tree, const char *la
         return false;
     rules_check_files(&survey);
     portable_check_policy(&survey, &policy);
+    *listed->binaries += survey.catalog.all.count;
     VEC_EACH (finding, survey.findings) {
         /* An archive may serve several platforms, as jars often do. */
         if (*label && !text_ends(label, ".whl!/") && text_equal(finding->rule, "wrong-arch"))
@@ -175,7 +177,7 @@ static bool check_folder(const struct job *job, struct tree tree, const char *la
 }
 
 static bool check_archive(struct job *job, struct tree artifacts, const char *path,
-                          json_t *findings, struct error *err)
+                          size_t *binaries, json_t *findings, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
     AUTO_TREE struct tree tree = TREE_NONE;
@@ -187,7 +189,8 @@ static bool check_archive(struct job *job, struct tree artifacts, const char *pa
     if (unpack(job, fd, &scratch, err))
         return tree_open(scratch, &tree, err) &&
                check_folder(job, tree, arena_printf(arena, "%s!/", path + 1),
-                            &(struct artifacts){ .arena = arena }, findings, err) &&
+                            &(struct artifacts){ .arena = arena, .binaries = binaries }, findings,
+                            err) &&
                file_remove(scratch, err);
     if (err->kind != ERR_INTEGRITY)
         return false;
@@ -211,15 +214,18 @@ bool job_abi_check_artifacts(struct job *job, const char *path, json_t *findings
 {
     AUTO_ARENA struct arena *arena = arena_new();
     AUTO_TREE struct tree tree = TREE_NONE;
-    struct artifacts listed = { .arena = arena };
+    size_t binaries = 0;
+    struct artifacts listed = { .arena = arena, .binaries = &binaries };
 
     if (!job->recipe->abi.artifacts || !file_is_dir(path))
         return true;
     if (!tree_open(path, &tree, err) || !check_folder(job, tree, "", &listed, findings, err))
         return false;
     VEC_EACH (file, listed.files)
-        if (is_archive(*file) && !check_archive(job, tree, *file, findings, err))
+        if (is_archive(*file) && !check_archive(job, tree, *file, &binaries, findings, err))
             return false;
+    log_info("Checked the artifacts against %s: %zu ELF file%s", job->recipe->abi.artifacts,
+             binaries, binaries == 1 ? "" : "s");
     findings_waive(findings, &job->recipe->abi);
     return true;
 }

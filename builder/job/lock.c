@@ -76,7 +76,11 @@ static bool find_stale_fields(struct recipe *recipe, const struct lock_target *l
 
         if (!fingerprint(sections[i], recipe, &earlier, arena, &current, err))
             return false;
-        *out = changed_fields(section, current, arena);
+
+        struct strings changed = changed_fields(section, current, arena);
+        VEC_EACH (field, changed)
+            if (changed.count == 1 || !text_equal(*field, sections[i]->inherited_field))
+                strings_add(arena, out, *field);
         if (section && out->count == 0)
             VEC_PUSH(arena, &earlier.sections, *section);
         if (!adopt_preset(recipe, &earlier, arena, err))

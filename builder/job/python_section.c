@@ -99,7 +99,9 @@ static bool resolve(struct job *job, const struct resolve_request *request,
     return wheel_lock_resolve(request, &wishes, &target, &out->entries, err);
 }
 
-const struct section python_section = { "python", true, describe, resolve };
+const struct section python_section = {
+    .name = "python", .defines_image = true, .describe = describe, .resolve = resolve
+};
 
 bool job_python_files(const struct recipe *recipe, struct arena *arena, struct strings *paths,
                       struct error *err)

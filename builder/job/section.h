@@ -8,6 +8,9 @@
 struct section {
     const char *name;
     bool defines_image;
+    /* A field that stands for what earlier sections locked. It comes and goes with the section's
+     * own fields, so a message names it only when nothing else changed. May be NULL. */
+    const char *inherited_field;
 
     /* Sets, for each recipe field that the section depends on, text that changes when the field
      * does: contents and not paths of files, and no address or credential. `locked` has the

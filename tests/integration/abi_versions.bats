@@ -90,6 +90,13 @@ refused() {
     [[ ! -e cloche.lock ]]
 }
 
+@test "a new abi key makes the lock stale under its own name" {
+    small_recipe </dev/null
+    echo 'abi: {glibc: ">= 2.17"}' >>cloche.yaml
+    run -1 cloche lock --check
+    assert_says "is stale: 'abi.glibc' changed"
+}
+
 @test "requirements that cannot be met are refused when locking, with the way out" {
     refused 3 '{glibc: == 2.35}'
     assert_says "debian:12 has glibc 2.36" "ubuntu:22.04 (2.35)"
@@ -145,7 +152,8 @@ abi:
 
     echo '  sysroot: "2.17"' >>cloche.yaml
     cloche lock
-    cloche run
+    run -0 cloche run
+    assert_says "Checked the artifacts against manylinux2014: 2 ELF files"
 
     need_sysroot 2.17 "$HOST_ARCH"
     run -0 "$SYSROOT"/lib64/ld-2.17.so --library-path "$SYSROOT/lib64" dist/hello
