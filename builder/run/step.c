@@ -166,7 +166,6 @@ static const char *describe_status(struct arena *arena, int status)
                   : arena_printf(arena, "exit status %d", status);
 }
 
-/* Why a command that ended by itself did not pass, or NULL. */
 /* In powers of 1024, as the recipe counts it. */
 static const char *describe_memory_limit(struct arena *arena, uint64_t bytes)
 {
@@ -176,6 +175,7 @@ static const char *describe_memory_limit(struct arena *arena, uint64_t bytes)
                         (double)bytes / (double)(large ? GIB : MIB), large ? "GiB" : "MiB");
 }
 
+/* Why a command that ended by itself did not pass, or NULL. */
 static const char *failure_reason(const struct step_run *run)
 {
     struct arena *arena = run->runner->arena;
