@@ -28,7 +28,8 @@ load ../support/apt_repo
 @test "a signal ends exec with that signal's status" {
     local pid ended=0
     small_recipe </dev/null
-    cloche exec -- bash -c 'touch started; exec sleep 600' 3>&- &
+    # Under nohup, cloche would go on ignoring the signal.
+    env --default-signal=HUP cloche exec -- bash -c 'touch started; exec sleep 600' 3>&- &
     pid=$!
     wait_until test -e started
     kill -HUP "$pid"
