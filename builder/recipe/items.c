@@ -294,7 +294,7 @@ static bool finish_file(struct decoder *decoder, const struct yaml_node *node, v
     if (file->unpack && (yaml_get(node, "mode") || yaml_get(node, "content")))
         return decode_fail(decoder, node, err,
                            "'unpack' goes with neither 'mode' nor 'content'\n"
-                           "Give the archive as 'url' or 'from'. Its members keep their modes.");
+                           "Give the archive as 'url' or 'from'. Its members keep their run bits.");
     if (!require_one_of(decoder, node, STRINGS("content", "from", "url"), err) ||
         !require_companion(decoder, node, "sha256", "url", err) ||
         !require_companion(decoder, node, "exclude", "from", err))
