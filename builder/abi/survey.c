@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/task.h"
 #include "base/text.h"
 #include "fs/path.h"
 #include "pkg/ecosystem.h"
@@ -27,36 +28,46 @@ static const struct arch *detect_arch(struct catalog *catalog)
     return balance >= 0 ? &arch_aarch64 : &arch_x86_64;
 }
 
-static void read_system_packages(struct survey *survey)
+struct package_reading {
+    struct survey *survey;
+    struct arena *arena;
+};
+
+static bool read_system_packages(void *context, struct error *err)
 {
+    const struct package_reading *reading = context;
+    struct survey *survey = reading->survey;
     struct tree root = survey->view.items[0].tree;
     const struct ecosystem *ecosystem = ecosystem_detect(root);
-    struct error err;
 
     if (!ecosystem)
-        return;
+        return true;
     survey->ecosystem = ecosystem->name;
-    if (!ecosystem->map_files(root, survey->arena, &survey->system_packages, &err))
-        log_warn("findings will name no system packages: %s", err.text);
+    if (!ecosystem->map_files(root, reading->arena, &survey->system_packages, err))
+        log_warn("findings will name no system packages: %s", err->text);
+    return true;
 }
 
 bool survey_open(struct survey *survey, struct error *err)
 {
     struct catalog *catalog = &survey->catalog;
     struct glibc *glibc = ARENA_NEW(survey->arena, struct glibc);
+    struct package_reading reading = { survey, arena_child(survey->arena) };
+    AUTO_TASK struct task packages = { 0 };
 
     *catalog = (struct catalog){ .arena = survey->arena,
                                  .view = survey->view,
                                  .direct_loads_only = survey->direct_loads_only };
-    if (!catalog_scan(catalog, survey->jobs, err) ||
-        !catalog_add(catalog, survey->later_files, survey->jobs, err))
+    if (!task_start(&packages, read_system_packages, &reading, err) ||
+        !catalog_scan(catalog, survey->jobs, err) ||
+        !catalog_add(catalog, survey->later_files, survey->jobs, err) ||
+        !task_finish(&packages, err))
         return false;
     if (!survey->arch)
         survey->arch = detect_arch(catalog);
     if (glibc_find(catalog, survey->arch, glibc_loader_path(survey->arch), glibc))
         survey->glibc = glibc;
     survey->pythons = python_find_all(catalog, survey->arch, pairs_get(survey->env, "PYTHONPATH"));
-    read_system_packages(survey);
     VEC_EACH (record, catalog->records)
         if (text_ends(*record, ".json"))
             strings_add_unique(survey->arena, &survey->conda_prefixes,

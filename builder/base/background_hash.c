@@ -42,12 +42,12 @@ static bool hash_blocks(void *context, struct error *err)
     }
 }
 
-bool background_hash_start(struct background_hash **out, struct error *err)
+bool background_hash_start(struct hasher *hasher, struct background_hash **out, struct error *err)
 {
     struct background_hash *hash = memory_resize(NULL, sizeof *hash);
 
     memset(hash, 0, offsetof(struct background_hash, blocks));
-    hash->hasher = hasher_new(HASH_SHA256);
+    hash->hasher = hasher;
     hash->blocks[0].size = 0;
     sem_init(&hash->empty_blocks, 0, BLOCK_COUNT - 1);
     sem_init(&hash->full_blocks, 0, 0);
@@ -74,26 +74,14 @@ void background_hash_add(struct background_hash *hash, const void *data, size_t 
     }
 }
 
-static void hash_last_block(struct background_hash *hash)
-{
-    sem_post(&hash->full_blocks);
-    task_release(&hash->task);
-}
-
-struct digest background_hash_digest(struct background_hash *hash)
-{
-    hash_last_block(hash);
-    return hasher_digest(hash->hasher);
-}
-
 void background_hash_release(struct background_hash **hash)
 {
     if (!*hash)
         return;
-    hash_last_block(*hash);
+    sem_post(&(*hash)->full_blocks);
+    task_release(&(*hash)->task);
     sem_destroy(&(*hash)->empty_blocks);
     sem_destroy(&(*hash)->full_blocks);
-    hasher_release(&(*hash)->hasher);
     free(*hash);
     *hash = NULL;
 }

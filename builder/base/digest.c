@@ -6,6 +6,7 @@
 
 #include <openssl/md5.h>
 #include <openssl/sha.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -112,6 +113,34 @@ struct hex hasher_hex(struct hasher *hasher)
     }
     SHA512_Final(bytes, &hasher->sha512);
     return to_hex("", bytes, hasher->sha512.md_len);
+}
+
+struct hex hasher_state(const struct hasher *hasher)
+{
+    const SHA256_CTX *context = &hasher->sha256;
+    struct hex state = to_hex("", (const uint8_t *)context->h, sizeof context->h);
+    size_t length = strlen(state.text);
+
+    snprintf(state.text + length, sizeof state.text - length, " %llu",
+             (unsigned long long)context->Nh << 32 | context->Nl);
+    return state;
+}
+
+bool hasher_resume(struct hasher *hasher, const char *state)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    const char *words_text, *bits_text;
+    struct digest words;
+    uint64_t bits;
+
+    if (!text_cut(arena, state, " ", &words_text, &bits_text) ||
+        !digest_parse(words_text, &words) || !text_to_unsigned(bits_text, 10, &bits) ||
+        bits % (8ULL * SHA256_CBLOCK) != 0)
+        return false;
+    memcpy(hasher->sha256.h, &words, sizeof words);
+    hasher->sha256.Nh = (uint32_t)(bits >> 32);
+    hasher->sha256.Nl = (uint32_t)bits;
+    return true;
 }
 
 struct digest digest_of(const void *data, size_t size)

@@ -34,6 +34,10 @@ void hasher_add(struct hasher *hasher, const void *data, size_t size);
 /* Adds the text and its end, so that "a", "bc" and "ab", "c" differ. NULL differs from "". */
 void hasher_add_field(struct hasher *hasher, const char *text);
 struct sink hasher_sink(struct hasher *hasher);
+/* For a HASH_SHA256 that has had a multiple of 64 bytes: a text from which a new hasher can go on.
+ * hasher_resume() is false if the text is no such state. */
+struct hex hasher_state(const struct hasher *hasher);
+MUST_CHECK bool hasher_resume(struct hasher *hasher, const char *state);
 /* Either one ends the hash. hasher_digest() is for HASH_SHA256. */
 struct digest hasher_digest(struct hasher *hasher);
 struct hex hasher_hex(struct hasher *hasher);

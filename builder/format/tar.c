@@ -193,13 +193,11 @@ static bool open_content(struct tree tree, struct open_folder *folder, const cha
     return *out_fd >= 0 || error_errno(err, "open '%s'", path);
 }
 
-bool tar_write_tree(struct tree tree, struct entries entries, struct sink output, struct error *err)
+static bool add_tree(struct tar_writer *writer, struct tree tree, struct entries entries,
+                     struct error *err)
 {
-    AUTO_TAR struct tar_writer *writer = NULL;
     CLEANUP(open_folder_release) struct open_folder folder = { .fd = -1 };
 
-    if (!tar_begin(output, &writer, err))
-        return false;
     VEC_EACH (entry, entries) {
         AUTO_ARENA struct arena *arena = arena_new();
         AUTO_FD int fd = -1;
@@ -215,5 +213,22 @@ bool tar_write_tree(struct tree tree, struct entries entries, struct sink output
         if (!interrupt_check(err) || !tar_add_fd(writer, &named, fd, err))
             return false;
     }
-    return tar_finish(writer, err);
+    return true;
+}
+
+bool tar_write_tree(struct tree tree, struct entries entries, struct sink output, struct error *err)
+{
+    AUTO_TAR struct tar_writer *writer = NULL;
+
+    return tar_begin(output, &writer, err) && add_tree(writer, tree, entries, err) &&
+           tar_finish(writer, err);
+}
+
+bool tar_write_members(struct tree tree, struct entries entries, struct sink output,
+                       struct error *err)
+{
+    AUTO_TAR struct tar_writer *writer = NULL;
+
+    return tar_begin(output, &writer, err) && add_tree(writer, tree, entries, err) &&
+           (archive_write_finish_entry(writer->archive) == ARCHIVE_OK || failed(writer, err));
 }

@@ -22,3 +22,6 @@ MUST_CHECK bool tar_finish(struct tar_writer *writer, struct error *err);
 /* A whole archive of these entries, with the content that the tree has at their paths. */
 MUST_CHECK bool tar_write_tree(struct tree tree, struct entries entries, struct sink output,
                                struct error *err);
+/* The same without the archive's end, so that another can follow. */
+MUST_CHECK bool tar_write_members(struct tree tree, struct entries entries, struct sink output,
+                                  struct error *err);

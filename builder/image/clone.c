@@ -2,53 +2,19 @@
 #include "image/image.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <time.h>
 
-#include "base/pool.h"
 #include "fs/access.h"
 #include "fs/path.h"
 #include "fs/place.h"
+#include "fs/runs.h"
 
-enum { READ_WHOLE_AFTER_S = 24 * 3600, MAX_JOBS = 4 };
-
-/* Files that follow each other in a manifest and are in one folder, which is then opened once. */
-struct run {
-    const char *folder;
-    const struct entry *first;
-    size_t count;
-};
-
-struct runs {
-    VEC_OF(struct run);
-    struct tree from, into;
-};
-
-static void add_to_runs(struct runs *runs, const struct entry *entry, struct arena *arena)
-{
-    struct run *last = runs->count ? &runs->items[runs->count - 1] : NULL;
-    size_t length = (size_t)(path_leaf(entry->path) - entry->path);
-
-    if (last && last->first + last->count == entry &&
-        path_leaf(last->first->path) == last->first->path + length &&
-        strncmp(last->first->path, entry->path, length) == 0)
-        last->count++;
-    else
-        VEC_PUSH(arena, runs, { path_dir(arena, entry->path), entry, 1 });
-}
-
-/* More threads would only wait for the file system's locks. */
-static bool for_each_run(struct runs *runs, pool_task *task, struct error *err)
-{
-    unsigned cpus = pool_cpu_count();
-
-    return pool_run(cpus < MAX_JOBS ? cpus : MAX_JOBS, runs->count, task, runs, err);
-}
+enum { READ_WHOLE_AFTER_S = 24 * 3600 };
 
 static bool check_run(void *context, size_t index, struct error *err)
 {
-    const struct runs *runs = context;
-    const struct run *run = &runs->items[index];
+    const struct file_runs *runs = context;
+    const struct file_run *run = &runs->items[index];
     AUTO_FD int folder = tree_open_fd(runs->from, run->folder, O_PATH | O_DIRECTORY);
 
     for (const struct entry *entry = run->first; entry < run->first + run->count; entry++) {
@@ -73,11 +39,11 @@ static bool check_files(const struct image *image, struct arena *arena, struct e
     if (!tree_open(image->root_path, &root, err))
         return image_failed(image, err);
 
-    struct runs runs = { .from = root };
+    struct file_runs runs = { .from = root };
     VEC_EACH (entry, entries)
         if (entry->type == ENTRY_FILE)
-            add_to_runs(&runs, entry, arena);
-    return for_each_run(&runs, check_run, err) || image_failed(image, err);
+            file_runs_add(&runs, entry, arena);
+    return file_runs_each(&runs, check_run, err) || image_failed(image, err);
 }
 
 bool image_check(const struct image *image, struct error *err)
@@ -132,8 +98,8 @@ bool image_link_entries(const struct image *image, struct entries entries, struc
 
 static bool link_run(void *context, size_t index, struct error *err)
 {
-    const struct runs *runs = context;
-    const struct run *run = &runs->items[index];
+    const struct file_runs *runs = context;
+    const struct file_run *run = &runs->items[index];
     AUTO_FD int from = tree_open_fd(runs->from, run->folder, O_PATH | O_DIRECTORY);
     AUTO_FD int into = tree_open_fd(runs->into, run->folder, O_PATH | O_DIRECTORY);
 
@@ -150,18 +116,18 @@ static bool link_run(void *context, size_t index, struct error *err)
 static bool clone_all(struct tree from, struct placer *placer, struct entries entries, bool share,
                       struct error *err)
 {
-    struct runs runs = { .from = from, .into = placer->tree };
+    struct file_runs runs = { .from = from, .into = placer->tree };
     VEC(const struct entry *) rest = { 0 };
 
     VEC_EACH (entry, entries) {
         if (share && can_be_linked(entry) && !owners_needs_record(entry))
-            add_to_runs(&runs, entry, placer->arena);
+            file_runs_add(&runs, entry, placer->arena);
         else if (entry->type != ENTRY_DIR)
             VEC_PUSH(placer->arena, &rest, entry);
         else if (!place_entry(placer, entry, NULL, NULL, err))
             return false;
     }
-    if (!for_each_run(&runs, link_run, err))
+    if (!file_runs_each(&runs, link_run, err))
         return false;
     VEC_EACH (entry, rest)
         if (!clone_entry(from, placer, *entry, share, err))

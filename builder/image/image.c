@@ -1,12 +1,13 @@
 #include "image/image.h"
 
-#include "base/background_hash.h"
+#include <fcntl.h>
+
 #include "base/task.h"
 #include "format/json.h"
-#include "format/tar.h"
 #include "fs/file.h"
 #include "fs/path.h"
 #include "image/environment.h"
+#include "image/image_tar.h"
 #include "image/share.h"
 
 #define MAX_MANIFEST_SIZE GIB
@@ -90,57 +91,42 @@ bool image_read_manifest(const struct image *image, struct arena *arena, struct 
     return read_manifest(image, arena, out, err) || image_failed(image, err);
 }
 
-struct hashing {
-    struct background_hash *hash;
-    struct sink output;
-    bool output_failed;
+struct output {
+    struct sink sink;
+    bool has_failed;
 };
 
-static bool hash_and_pass(void *context, const void *data, size_t size, struct error *err)
+static bool pass_on(void *context, const void *data, size_t size, struct error *err)
 {
-    struct hashing *hashing = context;
+    struct output *output = context;
 
-    background_hash_add(hashing->hash, data, size);
-    hashing->output_failed = hashing->output.write && !sink_write(hashing->output, data, size, err);
-    return !hashing->output_failed;
+    output->has_failed = output->sink.write && !sink_write(output->sink, data, size, err);
+    return !output->has_failed;
 }
 
-static bool hash_tar(struct tree root, struct entries entries, struct hashing *hashing,
-                     struct digest *out, struct error *err)
-{
-    AUTO_BACKGROUND_HASH struct background_hash *hash = NULL;
-
-    if (!background_hash_start(&hash, err))
-        return false;
-    hashing->hash = hash;
-    if (!tar_write_tree(root, entries, (struct sink){ hash_and_pass, hashing }, err))
-        return false;
-    *out = background_hash_digest(hash);
-    return true;
-}
-
-static bool write_checked(const struct image *image, struct hashing *hashing, struct error *err)
+static bool write_checked(const struct image *image, struct output *output, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
     AUTO_TREE struct tree root = TREE_NONE;
     struct entries entries;
     struct digest digest;
 
-    if (!read_manifest(image, arena, &entries, err) || !tree_open(image->root_path, &root, err) ||
-        !hash_tar(root, entries, hashing, &digest, err))
+    if (!read_manifest(image, arena, &entries, err) || !tree_open(image->root_path, &root, err))
+        return false;
+
+    struct image_tar tar = image_tar_of(root, entries, arena);
+    if (!image_tar_write(&tar, (struct sink){ pass_on, output }, &digest, err))
         return false;
     return digest_equal(digest, image->digest) ||
            error_set(err, ERR_INTEGRITY, "its files no longer match %s",
                      digest_name(image->digest).text);
 }
 
-bool image_write_tar(const struct image *image, struct sink output, struct error *err)
+bool image_write_tar(const struct image *image, struct sink sink, struct error *err)
 {
-    struct hashing hashing = { .output = output };
+    struct output output = { .sink = sink };
 
-    if (write_checked(image, &hashing, err))
-        return true;
-    return !hashing.output_failed && image_failed(image, err);
+    return write_checked(image, &output, err) || (!output.has_failed && image_failed(image, err));
 }
 
 static bool write_description(const struct image *image, struct entries entries,
@@ -161,18 +147,29 @@ static bool write_description(const struct image *image, struct entries entries,
 struct sealing {
     struct tree root;
     struct entries entries;
-    struct store *store; /* NULL: nothing is shared */
-    unsigned jobs;
+    struct image_origin origin; /* without a store, nothing is shared */
     struct image image;
 };
+
+static void flush_in_advance(struct tree root)
+{
+    AUTO_FD int fd = tree_open_fd(root, ".", O_RDONLY | O_DIRECTORY);
+
+    (void)syncfs(fd);
+}
 
 static bool share_files(void *context, struct error *err)
 {
     const struct sealing *sealing = context;
     AUTO_SHARED_FILES struct shared_files files =
-        shared_files_open(sealing->store, sealing->image.arch->name);
+        shared_files_open(sealing->origin.store, sealing->image.arch->name);
 
-    return share_tree(&files, sealing->root, sealing->entries, sealing->jobs, err);
+    if (!share_tree(&files, sealing->root, sealing->entries, sealing->origin.jobs, err))
+        return false;
+    /* The disk can work while the hash does, and leave little for the sync that counts. */
+    if (!sealing->origin.parent)
+        flush_in_advance(sealing->root);
+    return true;
 }
 
 static bool seal(struct sealing *sealing, const struct owners *owners, struct arena *arena,
@@ -188,8 +185,11 @@ static bool seal(struct sealing *sealing, const struct owners *owners, struct ar
         !environment_read(root, arena, &image->env, err))
         return false;
     sealing->root = root;
-    if ((sealing->store && !task_start(&sharing, share_files, sealing, err)) ||
-        !hash_tar(root, sealing->entries, &(struct hashing){ 0 }, &image->digest, err) ||
+
+    const struct image_origin *origin = &sealing->origin;
+    struct image_tar tar = image_tar_of(root, sealing->entries, scratch);
+    if ((origin->store && !task_start(&sharing, share_files, sealing, err)) ||
+        !image_tar_digest(&tar, origin->store, origin->parent, &image->digest, err) ||
         !task_finish(&sharing, err))
         return false;
     VEC_EACH (entry, sealing->entries)
@@ -210,12 +210,11 @@ bool image_seal(const char *path, const struct owners *owners, const struct arch
     return true;
 }
 
-bool image_seal_shared(struct store *store, unsigned jobs, const char *path,
-                       const struct owners *owners, const struct arch *arch, int64_t epoch,
-                       struct error *err)
+bool image_seal_shared(struct image_origin origin, const char *path, const struct owners *owners,
+                       const struct arch *arch, int64_t epoch, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    struct sealing sealing = { .store = store, .jobs = jobs, .image = image_at(path, arena) };
+    struct sealing sealing = { .origin = origin, .image = image_at(path, arena) };
 
     sealing.image.arch = arch;
     sealing.image.epoch = epoch;

@@ -22,6 +22,7 @@ struct image {
 #define IMAGE_RECIPE_PATH "/etc/cloche/recipe.yaml"
 #define IMAGE_LOCK_PATH "/etc/cloche/recipe.lock"
 #define IMAGE_ENV_PATH "/etc/cloche/environment.json"
+#define IMAGE_FORMAT_PATH "/etc/cloche/image-format" /* from format 3 on */
 
 /* Reads image.json alone, so it takes no longer for a larger image. */
 MUST_CHECK bool image_open(const char *path, struct arena *arena, struct image *out,
@@ -44,8 +45,16 @@ MUST_CHECK bool image_check(const struct image *image, struct error *err);
 MUST_CHECK bool image_seal(const char *path, const struct owners *owners, const struct arch *arch,
                            int64_t epoch, struct arena *arena, struct image *out,
                            struct error *err);
-/* The same, and its files become hard links to the equal ones of the store's other images. */
-MUST_CHECK bool image_seal_shared(struct store *store, unsigned jobs, const char *path,
+
+struct image_origin {
+    struct store *store;
+    unsigned jobs;
+    const struct image *parent; /* whose files it was made on as hard links, or NULL */
+};
+
+/* As image_seal(), and its files become hard links to the equal ones of the store's other images.
+ */
+MUST_CHECK bool image_seal_shared(struct image_origin origin, const char *path,
                                   const struct owners *owners, const struct arch *arch,
                                   int64_t epoch, struct error *err);
 /* Lays the image's files and owners into an empty tree. With `share`, regular files are hard links

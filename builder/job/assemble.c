@@ -103,16 +103,28 @@ static bool begin(struct target *target, const char *path, const struct image *p
     return true;
 }
 
-static bool finish(struct assembly *assembly, const char *path, struct error *err)
+static bool write_format(const struct assembly *assembly, struct error *err)
 {
+    const char *text = arena_printf(assembly->arena, "%u\n", assembly->format->number);
+
+    return !assembly->format->puts_usr_first ||
+           tree_write(assembly->root, IMAGE_FORMAT_PATH, span_of(text), 0644, err);
+}
+
+static bool finish(struct assembly *assembly, const struct image *parent, const char *path,
+                   struct error *err)
+{
+    struct image_origin origin = { fetcher_store(assembly->fetcher), assembly->jobs, parent };
+
     /* Only times after the epoch are replaced by it, so the clock's would stay in the image. */
     if (assembly->epoch > time(NULL))
         return error_set(err, ERR_SYSTEM,
                          "this host's clock is behind the date of the packages\n"
                          "Set the clock, then build again.");
-    return environment_write(assembly->root, assembly->env, err) && restore(assembly, err) &&
-           image_seal_shared(fetcher_store(assembly->fetcher), assembly->jobs, path,
-                             assembly->owners, assembly->recipe->arch, assembly->epoch, err) &&
+    return environment_write(assembly->root, assembly->env, err) && write_format(assembly, err) &&
+           restore(assembly, err) &&
+           image_seal_shared(origin, path, assembly->owners, assembly->recipe->arch,
+                             assembly->epoch, err) &&
            file_remove(assembly->scratch_path, err);
 }
 
@@ -128,7 +140,7 @@ bool job_assemble_system(struct target *target, const char *path, struct error *
     if (!begin(target, path, has_base ? &base : NULL, packages.count == 0, &assembly, err))
         return false;
     if (packages.count == 0)
-        return finish(&assembly, path, err);
+        return finish(&assembly, NULL, path, err);
 
     const struct ecosystem *ecosystem = ecosystem_find(packages.items[0].kind);
     if (!ecosystem)
@@ -138,7 +150,7 @@ bool job_assemble_system(struct target *target, const char *path, struct error *
              target->recipe->arch->name);
     return restore(&assembly, err) && ecosystem->install(&assembly, packages, err) &&
            widen(&assembly, err) && normalize_system(&assembly, ecosystem, err) &&
-           finish(&assembly, path, err);
+           finish(&assembly, NULL, path, err);
 }
 
 static bool run_setup(struct target *target, struct assembly *assembly, const char *path,
@@ -183,5 +195,5 @@ bool job_assemble_image(struct target *target, const struct image *system, const
     struct span lock = span_of(job_image_lock_text(target, assembly.arena));
     return tree_write(assembly.root, IMAGE_RECIPE_PATH, recipe, 0644, err) &&
            tree_write(assembly.root, IMAGE_LOCK_PATH, lock, 0644, err) &&
-           finish(&assembly, path, err);
+           finish(&assembly, system, path, err);
 }

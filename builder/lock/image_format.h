@@ -17,10 +17,12 @@ struct image_format {
     bool reserves_in_setup;     /* emulated lines have QEMU_RESERVED_VA, and can see it */
     bool pins_tex_dates;        /* scripts run with FORCE_SOURCE_DATE, which TeX obeys */
     bool installs_leaves_last;  /* see deb_plan_defer_leaves() */
+    bool puts_usr_first;        /* in the tar: see image/image_tar.h */
+    bool claims_chroot;         /* `ischroot` tells install scripts so, and they wait for no init */
 };
 
 /* What new locks get. */
-enum { IMAGE_FORMAT_NEWEST = 2 };
+enum { IMAGE_FORMAT_NEWEST = 3 };
 
 /* `number` is from 1 to IMAGE_FORMAT_NEWEST, as in every lock that was parsed. */
 const struct image_format *image_format_get(unsigned number);

@@ -13,7 +13,7 @@ static const struct pair programs_of[] = {
     { "coreutils", "basename cat chmod chown cp cut dirname head id install ln md5sum mkdir mktemp "
                    "mv readlink rm rmdir sort tail touch tr wc" },
     { "dash", "dash" },
-    { "dpkg", "dpkg dpkg-query update-alternatives" },
+    { "dpkg", "dpkg dpkg-divert dpkg-query update-alternatives" },
     { "findutils", "find xargs" },
     { "grep", "grep" },
     { "mawk", "mawk" },

@@ -35,7 +35,8 @@ make_base() {
         --owner=3000000 --group=42 .
 }
 
-@test "image format 1 gives the bytes that it always gave" {
+# Usage: assert_format_gives FORMAT DIGEST
+assert_format_gives() {
     make_base
     echo tool >tool
     cat >cloche.yaml <<EOF
@@ -49,9 +50,23 @@ files:
 env: {PATH: "/opt/new:\$PATH", GREETING: it's me}
 EOF
     cloche lock -q
-    sed -i 's/^image-format .*/image-format 1/' cloche.lock
-    assert_equal "$(cloche build -q)" "$GOLDEN"
-    assert_exports_golden
+    sed -i "s/^image-format .*/image-format $1/" cloche.lock
+    assert_equal "$(cloche build -q)" "$2"
+    GOLDEN=$2 assert_exports_golden
+    cloche export -q --format oci -o image.oci.tar
+    assert_equal "$(cloche pull -q --store other image.oci.tar)" "$2"
+}
+
+@test "image format 1 gives the bytes that it always gave" {
+    assert_format_gives 1 "$GOLDEN"
+}
+
+@test "image format 2 gives the bytes that it always gave" {
+    assert_format_gives 2 sha256:e45bed8d40550083f6f6b130df16a85d0bfad1732c93830125d5ae0fa6ef369d
+}
+
+@test "image format 3 gives the bytes that it always gave" {
+    assert_format_gives 3 sha256:4413a493ca8dce3ba95d7ebaf17f5ab94466308dbd36ef3604d05bbbdb2fc1b8
 }
 
 @test "a store of format 1 serves its image as it is" {

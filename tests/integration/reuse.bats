@@ -125,6 +125,34 @@ EOF
     assert_equal "sha256:$(cloche export -o - | sha256sum | cut -c1-64)" "$plain"
 }
 
+@test "the hash of /usr is taken from the system only if nothing in it has changed" {
+    small_recipe </dev/null
+    cloche build -q
+    while read -r hashed line; do
+        printf "setup: ['%s # %s']\n" "$line" "$BATS_TEST_TMPDIR" | small_recipe
+        run -0 cloche build -v
+        assert_equal "$(grep_or_none -c 'is not hashed again' <<<"$output")" $((!hashed))
+        assert_equal "sha256:$(cloche export -q -o - </dev/null | tee image.tar | sha256sum)" \
+            "${lines[-1]}  -"
+        tar -xf image.tar -C "$(mktemp -dp .)" --exclude './dev/*'
+    done <<'EOF'
+0 touch /etc/new /usr/local/bin/new && ln /usr/local/bin/new /var/new
+1 chown 5 /usr/bin/od
+1 ln /usr/bin/wc /etc/wc
+1 touch -r /usr/bin/yes /t && printf x | dd of=/usr/bin/yes conv=notrunc && touch -r /t /usr/bin/yes
+1 touch -r /usr/bin/su /t && printf x | dd of=/usr/bin/su conv=notrunc && touch -r /t /usr/bin/su
+EOF
+}
+
+@test "install scripts are told that they run in a chroot, from image format 3" {
+    publish_script asks 'ischroot && echo yes >/answer || echo no >/answer'
+    { echo "packages: [asks]" && repo_entry; } | small_recipe
+    assert_equal "$(cloche exec -q -- cat /answer)" yes
+    assert_equal "$(cloche exec -q -- dpkg --verify debianutils)" ""
+    sed -i 's/^image-format .*/image-format 2/' cloche.lock
+    assert_equal "$(cloche exec -q -- cat /answer)" no
+}
+
 @test "a setup line that renames one of the image's folders starts again on copies" {
     small_recipe <<'EOF'
 setup:

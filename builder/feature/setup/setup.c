@@ -5,6 +5,7 @@
 
 #include "base/interrupt.h"
 #include "base/log.h"
+#include "base/task.h"
 #include "base/text.h"
 #include "feature/twins/twins.h"
 #include "fs/manifest.h"
@@ -59,6 +60,13 @@ static bool note_write(void *context, struct walk_item *item, struct error *err)
     return true;
 }
 
+static bool note_writes(void *context, struct error *err)
+{
+    struct setup *setup = context;
+
+    return walk_tree(setup->assembly->root, ".", note_write, setup, err);
+}
+
 static bool mentions(struct span output, struct strings phrases)
 {
     VEC_EACH (phrase, phrases)
@@ -111,7 +119,7 @@ static bool run_line(struct setup *setup, const char *line, struct error *err)
         return false;
     transcript_finish(&transcript);
     log_debug("%s: %.2f s", what, result.seconds);
-    if (!walk_tree(setup->assembly->root, ".", note_write, setup, err))
+    if (!note_writes(setup, err))
         return false;
 
     if (result.outcome == SANDBOX_EXITED && result.status == 0)
@@ -158,13 +166,16 @@ bool setup_run_lines(struct target *target, struct assembly *assembly, struct bu
     struct setup setup = { .arena = arena,
                            .options = &target->context->options,
                            .assembly = assembly };
+    AUTO_TASK struct task noting = { 0 };
     const char *note;
 
-    if (!walk_tree(assembly->root, ".", note_write, &setup, err))
-        return false;
     prepare_sandbox(&setup);
+    if (!task_start(&noting, note_writes, &setup, err))
+        return false;
     if (assembly->format->builds_with_all_twins &&
         !twins_prepare_steps(target, TWINS_FOR_IMAGE, &setup.spec, &note, err))
+        return false;
+    if (!task_finish(&noting, err))
         return false;
     VEC_EACH (line, assembly->recipe->setup) {
         setup.line++;

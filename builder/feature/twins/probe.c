@@ -10,19 +10,21 @@
 #include "feature/twins/stand_ins.h"
 #include "format/deb822.h"
 #include "fs/file.h"
+#include "fs/path.h"
 
-enum { TIMEOUT_S = 600, PROBE_SAME = 0, PROBE_DIFFERENT = 10 };
+enum { TIMEOUT_S = 600, PROBE_SAME = 0, PROBE_DIFFERENT = 10, PROBE_UNTRIED = 11 };
 
 static const char record_area[] = "twin-probes";
 
-/* $0 is the program and $1 the probe. Other statuses say that the twin was not put to the test, as
- * in an image that preloads a library, and so nothing about other images. */
+/* $0 is the program and $1 the probe. A twin that was not put to the test, as
+ * in an image that preloads a library, says nothing about other images. */
 static const char probe_script[] =
     "cd /tmp && : >log && : >a.c && : >b.F90 || exit 1\n"
+    "native=$(unset CLOCHE_NO_ACCEL; export CLOCHE_TWIN_LOG=$PWD/log; eval \"$1\" 2>&1) ||\n"
+    "    native=\"$native (failed)\"\n"
+    "read -r how rest <log || exit 1\n"
+    "[ \"$how\" = native ] || exit 11\n"
     "emulated=$(eval \"$1\" 2>&1) || exit 1\n"
-    "unset CLOCHE_NO_ACCEL\n"
-    "native=$(export CLOCHE_TWIN_LOG=$PWD/log; eval \"$1\" 2>&1) || native=\"$native (failed)\"\n"
-    "read -r how rest <log && [ \"$how\" = native ] || exit 1\n"
     "[ \"$native\" != \"$emulated\" ] || exit 0\n"
     "printf '%s\\n' emulated: \"$emulated\" twin: \"$native\"; exit 10\n";
 
@@ -93,6 +95,22 @@ static struct digest probe_key(const struct prober *prober, const struct stand_i
     return hasher_digest(key);
 }
 
+/* Whether a twin gets its trial depends on the rest of the image: its plugins, and what it
+ * preloads. Where this key misses a cause, a program only stays emulated. */
+static struct digest untried_key(const struct prober *prober, struct digest key)
+{
+    AUTO_HASHER struct hasher *hasher = store_cache_hasher();
+    AUTO_ARENA struct arena *arena = arena_new();
+    const bool preloads = file_exists(path_join(arena, prober->model->root, "etc/ld.so.preload"));
+
+    hasher_add(hasher, &key, sizeof key);
+    hasher_add(hasher, &preloads, sizeof preloads);
+    VEC_EACH (section, prober->target->locked->sections)
+        VEC_EACH (entry, section->entries)
+            hasher_add(hasher, &entry->digest, sizeof entry->digest);
+    return hasher_digest(hasher);
+}
+
 /* `group` has the programs that one package has under one rule. The first is tried for all. */
 static bool passes(const struct prober *prober, struct stand_ins group, struct stand_ins all,
                    bool *out, struct error *err)
@@ -105,7 +123,7 @@ static bool passes(const struct prober *prober, struct stand_ins group, struct s
     int status;
 
     *out = text_equal(known, "same");
-    if (known)
+    if (known || store_read_record(store, record_area, untried_key(prober, key), arena))
         return true;
     VEC_EACH (each, all)
         if (rule_says(table_rule(twins_rules(), each), "Plugin", arena))
@@ -116,6 +134,8 @@ static bool passes(const struct prober *prober, struct stand_ins group, struct s
     *out = status == PROBE_SAME;
     if (status == PROBE_SAME || status == PROBE_DIFFERENT)
         store_write_record(store, record_area, key, *out ? "same" : "different");
+    else if (status == PROBE_UNTRIED)
+        store_write_record(store, record_area, untried_key(prober, key), "untried");
     return true;
 }
 

@@ -19,6 +19,19 @@ static struct sandbox_spec script_sandbox(const struct assembly *assembly, struc
     return spec;
 }
 
+/* The real one looks at process 1, which here is inside the image. libc6 would then signal it, and
+ * sleep for a second. */
+static bool mount_stand_ins(const struct assembly *assembly, struct sandbox_spec *spec,
+                            struct arena *arena, struct error *err)
+{
+    static const char ischroot[] = "/usr/bin/ischroot";
+
+    if (assembly->format->claims_chroot && tree_exists(assembly->root, ischroot))
+        VEC_PUSH(arena, &spec->mounts,
+                 { .content = span_of("#!/bin/sh\n"), .target = ischroot, .executable = true });
+    return script_twins_mount(assembly, spec, arena, err);
+}
+
 bool deb_run_preinst(struct assembly *assembly, const struct deb_plan *plan,
                      const struct staged_deb *package, struct error *err)
 {
@@ -40,7 +53,7 @@ bool deb_run_preinst(struct assembly *assembly, const struct deb_plan *plan,
         pairs_set(arena, &spec.env, variables[i].key, variables[i].value);
     spec.argv = STRINGS(CONTROL_DIR "/preinst", "install");
     /* debconf looks for the package's templates beside the script. */
-    return script_twins_mount(assembly, &spec, arena, err) &&
+    return mount_stand_ins(assembly, &spec, arena, err) &&
            dpkg_write_control_files(assembly->root, package, CONTROL_DIR "/", err) &&
            assembly_run_in(assembly, &spec,
                            arena_printf(arena, "the preinst of %s", package->label), NULL, err) &&
@@ -79,7 +92,7 @@ static bool run_dpkg(struct assembly *assembly, struct strings arguments, bool f
     if (strings_contain(arguments, "--unpack")) {
         /* Nothing is mounted over the image's files, which dpkg may have to replace. */
         VEC_PUSH(arena, &spec.mounts, { .source = assembly->scratch_path, .target = DEBS_DIR });
-    } else if (!script_twins_mount(assembly, &spec, arena, err) ||
+    } else if (!mount_stand_ins(assembly, &spec, arena, err) ||
                !bytecode_defer(assembly, &spec, arena, err)) {
         return false;
     }

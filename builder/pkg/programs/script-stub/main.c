@@ -59,7 +59,7 @@ static bool suits_twin(const char *name, struct strings argv)
         return suits_perl(argv);
     if (text_starts(name, "python"))
         return suits_python(argv);
-    return !text_starts(name, "dpkg") || suits_dpkg(argv);
+    return (!text_equal(name, "dpkg") && !text_equal(name, "dpkg-query")) || suits_dpkg(argv);
 }
 
 static void start_twin(const char *name, struct strings argv, struct arena *arena)
