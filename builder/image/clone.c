@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <time.h>
 
+#include "base/text.h"
 #include "fs/access.h"
 #include "fs/path.h"
 #include "fs/place.h"
@@ -112,6 +113,16 @@ static bool link_run(void *context, size_t index, struct error *err)
     return true;
 }
 
+/* The tree has only folders so far, so no link can lead the path elsewhere. */
+static bool clone_folder(struct placer *placer, const struct entry *entry, struct error *err)
+{
+    if (!placer->owners || owners_needs_record(entry) || text_equal(entry->path, "."))
+        return place_entry(placer, entry, NULL, NULL, err);
+    VEC_PUSH(placer->arena, &placer->dirs, *entry);
+    return mkdirat(placer->tree.fd, entry->path, 0700) == 0 ||
+           error_errno(err, "create the folder '%s'", entry->path);
+}
+
 /* Most files need only a link, and those are made in parallel, between the folders and the rest. */
 static bool clone_all(struct tree from, struct placer *placer, struct entries entries, bool share,
                       struct error *err)
@@ -124,7 +135,7 @@ static bool clone_all(struct tree from, struct placer *placer, struct entries en
             file_runs_add(&runs, entry, placer->arena);
         else if (entry->type != ENTRY_DIR)
             VEC_PUSH(placer->arena, &rest, entry);
-        else if (!place_entry(placer, entry, NULL, NULL, err))
+        else if (!clone_folder(placer, entry, err))
             return false;
     }
     if (!file_runs_each(&runs, link_run, err))

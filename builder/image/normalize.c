@@ -197,7 +197,7 @@ static bool normalize_caches(struct assembly *assembly, struct error *err)
     struct strings keystores =
         STRINGS("/etc/ssl/certs/java/cacerts", "/etc/pki/ca-trust/extracted/java/cacerts");
 
-    if (!bytecode_redo(assembly, err) || !remake_font_caches(assembly, err))
+    if (!remake_font_caches(assembly, err))
         return false;
     VEC_EACH (path, keystores)
         if (!sort_java_keystore(assembly, *path, err))
@@ -219,5 +219,6 @@ bool normalize_image(struct assembly *assembly, const struct ecosystem *ecosyste
 bool normalize_system(struct assembly *assembly, const struct ecosystem *ecosystem,
                       struct error *err)
 {
-    return state_leave_out(assembly, err) && normalize_image(assembly, ecosystem, err);
+    return state_leave_out(assembly, err) && bytecode_redo(assembly, err) &&
+           normalize_image(assembly, ecosystem, err);
 }

@@ -21,6 +21,7 @@
 #include "image/normalize.h"
 #include "job/key.h"
 #include "job/stages.h"
+#include "pkg/bytecode.h"
 
 static void assembly_release(struct assembly *assembly)
 {
@@ -157,13 +158,14 @@ static bool run_setup(struct target *target, struct assembly *assembly, const ch
                       struct error *err)
 {
     const struct ecosystem *ecosystem = ecosystem_detect(assembly->root);
-    AUTO_BUFFER struct buffer writes = { 0 };
+    struct setup_result result;
 
-    return restore(assembly, err) && setup_run_lines(target, assembly, &writes, err) &&
-           widen(assembly, err) &&
+    return restore(assembly, err) && setup_run_lines(target, assembly, &result, err) &&
+           (!result.needs_widening || widen(assembly, err)) &&
            (!ecosystem || !ecosystem->tidy || ecosystem->tidy(assembly, err)) &&
+           (!result.may_have_new_bytecode || bytecode_redo(assembly, err)) &&
            normalize_image(assembly, ecosystem, err) &&
-           file_write(path_join(assembly->arena, path, "setup-writes"), buffer_span(&writes), err);
+           file_write(path_join(assembly->arena, path, "setup-writes"), result.writes, err);
 }
 
 bool job_assemble_image(struct target *target, const struct image *system, const char *path,

@@ -8,6 +8,7 @@
 #include "base/task.h"
 #include "base/text.h"
 #include "feature/twins/twins.h"
+#include "fs/access.h"
 #include "fs/manifest.h"
 #include "sandbox/shell.h"
 #include "sandbox/transcript.h"
@@ -34,6 +35,7 @@ struct setup {
     struct sandbox_spec spec;
     size_t line;            /* the number of the one that runs */
     struct map last_writes; /* by path */
+    struct setup_result result;
 };
 
 static bool note_write(void *context, struct walk_item *item, struct error *err)
@@ -57,6 +59,10 @@ static bool note_write(void *context, struct walk_item *item, struct error *err)
     if (memcmp(&last->state, &state, sizeof state) != 0)
         *last = (struct last_write){ state, setup->line };
     item->skip = (item->status.st_mode & 0500) != 0500;
+    setup->result.needs_widening |= !access_is_wide((struct entries){ &entry, 1, 0 });
+    setup->result.may_have_new_bytecode |=
+        (item->skip && entry.type == ENTRY_DIR) ||
+        (text_ends(item->name, ".pyc") && assembly_is_generated(setup->assembly, &item->status));
     return true;
 }
 
@@ -147,19 +153,21 @@ static void prepare_sandbox(struct setup *setup)
               arena_printf(arena, "%lld", (long long)assembly->epoch));
 }
 
-static void list_writes(const struct setup *setup, struct buffer *out)
+static struct span list_writes(const struct setup *setup, struct arena *arena)
 {
+    AUTO_BUFFER struct buffer text = { 0 };
     struct strings paths = map_keys(setup->arena, &setup->last_writes);
 
     VEC_EACH (path, paths) {
         const struct last_write *last = map_get(&setup->last_writes, *path);
 
         if (last->line && !text_has_control(*path))
-            buffer_printf(out, "%zu %s\n", last->line, *path);
+            buffer_printf(&text, "%zu %s\n", last->line, *path);
     }
+    return (struct span){ buffer_copy(&text, arena), text.size };
 }
 
-bool setup_run_lines(struct target *target, struct assembly *assembly, struct buffer *writes,
+bool setup_run_lines(struct target *target, struct assembly *assembly, struct setup_result *out,
                      struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
@@ -182,6 +190,7 @@ bool setup_run_lines(struct target *target, struct assembly *assembly, struct bu
         if (!run_line(&setup, *line, err))
             return false;
     }
-    list_writes(&setup, writes);
+    *out = setup.result;
+    out->writes = list_writes(&setup, assembly->arena);
     return true;
 }
