@@ -5,13 +5,13 @@ BUILD ?= build
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
-# libcurl is opened on first use: loading it would double the time that `exec` needs to start.
-LINKED := libarchive libseccomp libcap yaml-0.1 zlib libzstd libsolv libsolvext libcrypto \
+# libcurl and libsolvext are opened on first use: they would double the time that `exec` needs to start.
+LINKED := libarchive libseccomp libcap yaml-0.1 zlib libzstd libsolv libcrypto \
           jansson libelf expat sqlite3
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wvla -Wstrict-prototypes \
             -Wmissing-prototypes
 PREPROCESS := -std=gnu11 -D_GNU_SOURCE -Ibuilder -I$(BUILD)/generated \
-              $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LINKED) libcurl))
+              $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LINKED) libcurl libsolvext))
 COMPILE = $(CC) $(PREPROCESS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -pthread \
           -fPIE -fstack-protector-strong -ffunction-sections -MMD -MP
 LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LINKED)) -pthread -lm

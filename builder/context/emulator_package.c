@@ -12,8 +12,6 @@
 #include "pkg/inputs.h"
 #include "store/slot.h"
 
-static const char package_preset[] = "debian:13";
-
 static const char slot_area[] = "emulators";
 static const char record_area[] = "emulator-packages";
 
@@ -21,7 +19,7 @@ static struct digest key_for(const char *what)
 {
     AUTO_HASHER struct hasher *hasher = hasher_new(HASH_SHA256);
 
-    hasher_add_field(hasher, package_preset);
+    hasher_add_field(hasher, EMULATOR_PRESET);
     hasher_add_field(hasher, arch_host()->name);
     hasher_add_field(hasher, what);
     return hasher_digest(hasher);
@@ -39,7 +37,7 @@ static bool resolve_for(struct context *context, const struct arch *host, struct
     const struct deb_catalog *catalog;
 
     if (!context_open_store(context, err) ||
-        !recipe_from_preset(package_preset, host, arena, recipe, err))
+        !recipe_from_preset(EMULATOR_PRESET, host, arena, recipe, err))
         return false;
     request.fetcher = context->fetcher;
     if (!deb_catalog_open(&request, host, false, &catalog, err))
@@ -47,7 +45,7 @@ static bool resolve_for(struct context *context, const struct arch *host, struct
 
     struct deb_packages packages = deb_catalog_find(catalog, EMULATOR_PACKAGE, arena);
     if (packages.count == 0)
-        return error_set(err, ERR_RESOLVE, "%s has no package " EMULATOR_PACKAGE, package_preset);
+        return error_set(err, ERR_RESOLVE, "%s has no package " EMULATOR_PACKAGE, EMULATOR_PRESET);
 
     struct lock_entry entry = packages.items[0].entry;
     entry.kind = entry.section = LOCK_EMULATOR;
@@ -100,7 +98,7 @@ static bool open_entry(struct context *context, const struct lock_section *secti
     if (!fetcher_is_offline(context->fetcher))
         log_info("Downloading the emulator, %s %s (%s)", entry->name, entry->version,
                  text_size(context->arena, entry->size));
-    return recipe_from_preset(package_preset, arch_host(), context->arena, &recipe, err) &&
+    return recipe_from_preset(EMULATOR_PRESET, arch_host(), context->arena, &recipe, err) &&
            inputs_open(context->fetcher, &recipe, &locked, entry, out_fd, err);
 }
 

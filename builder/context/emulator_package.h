@@ -6,6 +6,7 @@
 /* Debian 13's qemu-user, whose programs are static: finding it, and unpacking it into the store. */
 
 #define EMULATOR_PACKAGE "qemu-user"
+#define EMULATOR_PRESET "debian:13"
 
 /* The package for x86_64 hosts as a section of a lock, from Debian's signed index. */
 MUST_CHECK bool emulator_package_resolve(struct context *context, struct map *shared,

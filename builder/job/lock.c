@@ -292,12 +292,14 @@ static bool lock_target(struct relock *relock, struct recipe *recipe, struct loc
                         struct error *err)
 {
     const char *last_stage = relock->request->last_stage;
+    AUTO_EMULATOR_LOOKUP struct emulator_lookup lookup = { 0 };
     struct emulator_lock_request emulator = { relock->old, is_full_update(relock->request),
-                                              relock->request->names, &relock->shared };
+                                              relock->request->names, &relock->shared, &lookup };
 
     *out = (struct lock_target){ .name = recipe->target };
     relock->has_resolved = false;
-    if (!lock_sections(relock, recipe, out, err) ||
+    if (!emulator_look_ahead(relock->target->context, recipe, emulator, err) ||
+        !lock_sections(relock, recipe, out, err) ||
         !emulator_lock(relock->target->context, recipe, emulator, out, err))
         return false;
     for (size_t i = 0; i < recipe->stages.count; i++) {

@@ -10,7 +10,7 @@ from measure import PROJECT, TOOLCHAIN, Bench, Sample, in_turns, measure, print_
 
 # The second has install scripts.
 SMALL_PACKAGES = ["tree", "less", "bc", "time", "ed"]
-QUICK_RUNS = 3
+QUICK_RUNS = 7
 
 
 def released_program(bench: Bench) -> str:

@@ -1,17 +1,34 @@
 #pragma once
 
+#include "base/task.h"
 #include "context/emulator.h"
 #include "format/json.h"
 
 /* The emulator's section of a lock, and the processor that steps run on. Neither is part of an
  * image, and no field of a recipe makes the section stale. */
 
+/* Debian 13's index, being read while the other sections are resolved. */
+struct emulator_lookup {
+    struct task task;
+    struct context context;
+    const struct recipe *recipe;
+    struct lock_section section;
+};
+
+void emulator_lookup_release(struct emulator_lookup *lookup);
+#define AUTO_EMULATOR_LOOKUP CLEANUP(emulator_lookup_release)
+
 struct emulator_lock_request {
     const struct lock *old; /* may be NULL */
     bool updates_all;
-    struct strings update; /* the names that --update was given */
-    struct map *shared;    /* as in struct resolve_request */
+    struct strings update;          /* the names that --update was given */
+    struct map *shared;             /* as in struct resolve_request */
+    struct emulator_lookup *lookup; /* zeroed, or as emulator_look_ahead() left it */
 };
+
+/* Starts the lookup, if emulator_lock() is sure to need it. */
+MUST_CHECK bool emulator_look_ahead(struct context *context, const struct recipe *recipe,
+                                    struct emulator_lock_request request, struct error *err);
 
 /* Adds the section to an aarch64 target. A lock that has gone without one stays so, unless the
  * update names it. */

@@ -60,26 +60,74 @@ static const struct lock_target *find_old(const struct lock *old, const char *na
     return found;
 }
 
+static bool is_named(struct emulator_lock_request request)
+{
+    return strings_contain(request.update, EMULATOR_PACKAGE) ||
+           strings_contain(request.update, "qemu");
+}
+
+static bool look_up(void *data, struct error *err)
+{
+    struct emulator_lookup *lookup = data;
+
+    return resolve(&lookup->context, lookup->recipe, false, &(struct map){ 0 }, &lookup->section,
+                   err);
+}
+
+void emulator_lookup_release(struct emulator_lookup *lookup)
+{
+    task_release(&lookup->task);
+}
+
+/* Only for Debian, whose mirror the recipe needs anyway: an error in the recipe must not wait for
+ * another server. Debian 13 reads that very index for its twins. */
+bool emulator_look_ahead(struct context *context, const struct recipe *recipe,
+                         struct emulator_lock_request request, struct error *err)
+{
+    struct emulator_lookup *lookup = request.lookup;
+
+    if (recipe->arch != &arch_aarch64 || (request.old && !request.updates_all) ||
+        is_named(request) || map_get(request.shared, shared_key) ||
+        !text_starts(recipe->preset.name ? recipe->preset.name : "", "debian:") ||
+        text_equal(recipe->preset.name, EMULATOR_PRESET))
+        return true;
+    if (!context_open_store(context, err))
+        return false;
+    *lookup = (struct emulator_lookup){ .context = *context, .recipe = recipe };
+    lookup->context.arena = arena_child(context->arena);
+    return task_start(&lookup->task, look_up, lookup, err);
+}
+
+static bool get_section(struct context *context, const struct recipe *recipe,
+                        struct emulator_lock_request request, struct lock_section *out,
+                        struct error *err)
+{
+    if (!request.lookup->recipe)
+        return resolve(context, recipe, is_named(request), request.shared, out, err);
+    if (!task_finish(&request.lookup->task, err))
+        return false;
+    *out = request.lookup->section;
+    return true;
+}
+
 bool emulator_lock(struct context *context, const struct recipe *recipe,
                    struct emulator_lock_request request, struct lock_target *out, struct error *err)
 {
     struct arena *arena = context->arena;
     const struct lock_target *old = find_old(request.old, out->name);
     const struct lock_section *previous = old ? lock_find_section(old, LOCK_EMULATOR) : NULL;
-    bool was_named = strings_contain(request.update, EMULATOR_PACKAGE) ||
-                     strings_contain(request.update, "qemu");
     struct lock_section *resolved = map_get(request.shared, shared_key);
 
     if (recipe->arch != &arch_aarch64)
         return true;
-    if (old && !request.updates_all && !was_named) {
+    if (old && !request.updates_all && !is_named(request)) {
         if (previous)
             VEC_PUSH(arena, &out->sections, *previous);
         return true;
     }
     if (!resolved) {
         resolved = ARENA_NEW(arena, struct lock_section);
-        if (!resolve(context, recipe, was_named, request.shared, resolved, err))
+        if (!get_section(context, recipe, request, resolved, err))
             return error_wrap(err, "lock the emulator");
         map_put(arena, request.shared, shared_key, resolved);
         if (old && request.updates_all && !(previous && pairs_get(previous->notes, LOCK_NOTE_CPU)))

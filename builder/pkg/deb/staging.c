@@ -27,7 +27,8 @@ struct deb_staging {
     pthread_cond_t changed;
     VEC(struct item) items;
     bool is_planned, is_stopping, has_failed;
-    bool is_awaited; /* the installation can do nothing until a package is staged */
+    bool may_run_scripts; /* the installation has begun, and waits for no package */
+    unsigned busy_workers;
     struct error failure;
 };
 
@@ -40,13 +41,14 @@ static struct digest key_of(const struct staged_deb *package)
 }
 
 /* Scripts run one after another, so the build is soonest done if they never wait for a processor.
- * One worker therefore rests while they run. A lower priority would starve it on a busy host. */
+ * One worker therefore rests while they run, unless it is the last. A lower priority would starve
+ * it on a busy host. */
 static void give_way(void *context)
 {
     struct deb_staging *staging = context;
 
     pthread_mutex_lock(&staging->mutex);
-    while (staging->is_planned && !staging->is_awaited && !staging->is_stopping)
+    while (staging->may_run_scripts && staging->busy_workers > 1 && !staging->is_stopping)
         pthread_cond_wait(&staging->changed, &staging->mutex);
     pthread_mutex_unlock(&staging->mutex);
 }
@@ -125,12 +127,14 @@ static bool work(void *context, size_t index, struct error *err)
     for (;;) {
         pthread_mutex_lock(&staging->mutex);
         struct item *item = take_next(staging);
+        staging->busy_workers += item != NULL;
         pthread_mutex_unlock(&staging->mutex);
         if (!item)
             return true;
 
         bool is_staged = stage(staging, item, index == 1, err);
         pthread_mutex_lock(&staging->mutex);
+        staging->busy_workers--;
         if (is_staged)
             item->state = STAGED;
         else
@@ -205,7 +209,7 @@ void deb_staging_prioritize(struct deb_staging *staging)
 bool deb_staging_wait(struct deb_staging *staging, struct staged_debs packages, struct error *err)
 {
     pthread_mutex_lock(&staging->mutex);
-    staging->is_awaited = true;
+    staging->may_run_scripts = false;
     pthread_cond_broadcast(&staging->changed);
     VEC_EACH (package, packages) {
         const struct item *item = map_get(&staging->by_path, (*package)->stage_path);
@@ -213,7 +217,7 @@ bool deb_staging_wait(struct deb_staging *staging, struct staged_debs packages, 
         while (item->state != STAGED && !staging->has_failed)
             pthread_cond_wait(&staging->changed, &staging->mutex);
     }
-    staging->is_awaited = false;
+    staging->may_run_scripts = true;
 
     bool has_failed = staging->has_failed;
     if (has_failed)

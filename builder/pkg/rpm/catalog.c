@@ -1,8 +1,6 @@
 #include "pkg/rpm/catalog.h"
 
 #include <fnmatch.h>
-#include <solv/repo_rpmdb.h>
-#include <solv/repo_rpmmd.h>
 #include <solv/repo_solv.h>
 #include <solv/repo_write.h>
 #include <stdlib.h>
@@ -16,6 +14,7 @@
 #include "pkg/inputs.h"
 #include "pkg/rpm/database.h"
 #include "pkg/rpm/package.h"
+#include "pkg/rpm/readers.h"
 
 struct rpm_repository *rpm_catalog_repository(const Solvable *solvable)
 {
@@ -69,8 +68,9 @@ static ssize_t read_xml(void *cookie, char *buffer, size_t capacity)
 static bool parse_xml(Repo *repo, int fd, int flags, struct error *err)
 {
     AUTO_READER struct reader *reader = NULL;
+    const struct rpm_readers *solv;
 
-    if (!reader_open_fd(fd, READER_STREAM, &reader, err))
+    if (!rpm_readers_get(&solv, err) || !reader_open_fd(fd, READER_STREAM, &reader, err))
         return false;
 
     struct xml_source source = { .reader = reader, .err = err };
@@ -78,7 +78,7 @@ static bool parse_xml(Repo *repo, int fd, int flags, struct error *err)
         fopencookie(&source, "r", (cookie_io_functions_t){ .read = read_xml });
     if (!stream)
         return error_errno(err, "open a stream");
-    if (repo_add_rpmmd(repo, stream, NULL, flags) && !source.failed)
+    if (solv->repo_add_rpmmd(repo, stream, NULL, flags) && !source.failed)
         return error_set(err, ERR_INTEGRITY, "it is malformed: %s", pool_errstr(repo->pool));
     return !source.failed;
 }
@@ -146,18 +146,20 @@ static Repo *create_repo(Pool *pool, struct rpm_repository *repository)
 static bool add_header(Repo *repo, const struct rpm_header *header, Id *out, struct error *err)
 {
     AUTO_BUFFER struct buffer file = { 0 };
+    const struct rpm_readers *solv;
 
+    if (!rpm_readers_get(&solv, err))
+        return false;
     rpm_package_wrap(header, &file);
 
     AUTO_STREAM FILE *stream = fmemopen(file.data, file.size, "r");
-    void *state = rpm_state_create(repo->pool, NULL);
-    void *handle = stream ? rpm_byfp(state, stream, "header") : NULL;
-    *out =
-        handle
-            ? repo_add_rpm_handle(repo, handle,
-                                  RPM_ADD_NO_RPMLIBREQS | REPO_REUSE_REPODATA | REPO_NO_INTERNALIZE)
-            : 0;
-    rpm_state_free(state);
+    void *state = solv->rpm_state_create(repo->pool, NULL);
+    void *handle = stream ? solv->rpm_byfp(state, stream, "header") : NULL;
+    *out = handle ? solv->repo_add_rpm_handle(repo, handle,
+                                              RPM_ADD_NO_RPMLIBREQS | REPO_REUSE_REPODATA |
+                                                  REPO_NO_INTERNALIZE)
+                  : 0;
+    solv->rpm_state_free(state);
     return *out || error_set(err, ERR_INTEGRITY, "the header of %s cannot be read: %s",
                              rpm_header_text(header, RPM_TAG_NAME), pool_errstr(repo->pool));
 }

@@ -1,12 +1,12 @@
 #include "pkg/rpm/repository.h"
 
 #include <solv/chksum.h>
-#include <solv/repo_repomdxml.h>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "fs/file.h"
 #include "fs/path.h"
+#include "pkg/rpm/readers.h"
 #include "pkg/rpm/verify.h"
 
 #define REPOMD "repodata/repomd.xml"
@@ -69,12 +69,16 @@ static bool parse_repomd(struct rpm_repository *repository, struct span text, st
 {
     AUTO_POOL Pool *pool = solver_pool_new(DISTTYPE_RPM, "noarch");
     Repo *repo = repo_create(pool, "repomd");
-    FILE *stream = fmemopen((char *)text.data, text.size, "r");
+    const struct rpm_readers *solv;
     Dataiterator each;
 
+    if (!rpm_readers_get(&solv, err))
+        return false;
+
+    FILE *stream = fmemopen((char *)text.data, text.size, "r");
     if (!stream)
         return error_errno(err, "read " REPOMD);
-    int status = repo_add_repomdxml(repo, stream, 0);
+    int status = solv->repo_add_repomdxml(repo, stream, 0);
     fclose(stream);
     if (status)
         return error_set(err, ERR_INTEGRITY, REPOMD " is malformed: %s", pool_errstr(pool));
