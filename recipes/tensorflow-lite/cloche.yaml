@@ -49,7 +49,10 @@ steps:
       # These try thousands of shapes, which is too slow unoptimised and emulated.
       GTEST_FILTER: "-*MultiDimBroadcast*"
     run: |
-      select=(--test-dir build -L plain -R "$KERNEL_TESTS")
+      # `if` and `while` need XNNPACK, which this build leaves out. The others that are left
+      # out try many or large shapes too, and can take over ten minutes each.
+      select=(--test-dir build -L plain -R "$KERNEL_TESTS"
+              -E '^(if_test|while_test|internal-|cpu_backend_gemm_|depthwise_conv_hybrid_)')
       ctest "${select[@]}" -N 2>/dev/null | sed -n 's/^ *Test *#[0-9]*: //p' |
           xargs ninja -C build -j "$CLOCHE_CPUS" -k 0
       rm -rf build/results

@@ -26,7 +26,8 @@ function(precompile_headers)
 
   get_directory_property(targets DIRECTORY kernels BUILDSYSTEM_TARGETS)
   list(FILTER targets INCLUDE REGEX "^[a-z0-9_]+_test$")
-  list(REMOVE_ITEM targets add_test)
+  # The second must be the first to include Eigen.
+  list(REMOVE_ITEM targets add_test eigen_support_test)
   target_precompile_headers(add_test PRIVATE <tensorflow/lite/kernels/test_util.h>)
   foreach(target ${targets})
     target_precompile_headers(${target} REUSE_FROM add_test)
@@ -38,5 +39,8 @@ cmake_language(DEFER CALL precompile_headers)
 function(complete_test_library)
   target_sources(tensorflow-lite-test-base PRIVATE tools/versioning/op_signature.cc)
   target_link_libraries(tensorflow-lite-test-base absl::base absl::flat_hash_map)
+  target_link_libraries(tensorflow-lite-test-gtest-main INTERFACE gtest)
+  # It counts on another header for this one.
+  target_compile_options(random_ops_test PRIVATE "SHELL:-include absl/strings/str_cat.h")
 endfunction()
 cmake_language(DEFER CALL complete_test_library)
