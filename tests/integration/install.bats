@@ -29,6 +29,16 @@ assert_init_and_run_work() {
     assert_equal "$(find "$stage" -type f)" ""
 }
 
+@test "each link of the installed manual leads to an installed file" {
+    make_target install DESTDIR="$PWD/stage" PREFIX=/usr
+    cd stage/usr/share/doc/cloche
+    links=$(grep -roP --include '*.md' '\]\(\K(?!https?:)[^)#]+' .)
+    while IFS=: read -r page link; do
+        ls -d "${page%/*}/$link"
+    done <<<"$links"
+    grep -F 'Ready recipes (recipes/README.md in the sources)' README.md
+}
+
 # dpkg, on a root that holds nothing else.
 dpkg_in_root() {
     dpkg --root "$PWD/root" --log /dev/null --force-not-root,script-chrootless,depends "$@"
