@@ -7,6 +7,9 @@
 
 #include "base/text.h"
 
+/* expat 2.9 deprecates its position functions, for ones that older versions do not have. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 /* The parser holds a whole tag in memory, and a record for each open element. */
 #define MAX_TAG (16 * MIB)
 enum { CHUNK = 1024 * 1024, MAX_DEPTH = 256 };

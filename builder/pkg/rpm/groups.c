@@ -5,6 +5,9 @@
 
 #include "base/text.h"
 
+/* expat 2.9 deprecates its position functions, for ones that older versions do not have. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 struct parser {
     struct rpm_groups *groups;
     unsigned depth;
