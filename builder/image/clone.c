@@ -12,21 +12,16 @@
 
 enum { READ_WHOLE_AFTER_S = 24 * 3600 };
 
-static bool check_run(void *context, size_t index, struct error *err)
+static bool check_file(const struct run_file *file, struct error *err)
 {
-    const struct file_runs *runs = context;
-    const struct file_run *run = &runs->items[index];
-    AUTO_FD int folder = tree_open_fd(runs->from, run->folder, O_PATH | O_DIRECTORY);
+    const struct entry *entry = file->entry;
+    struct stat status;
 
-    for (const struct entry *entry = run->first; entry < run->first + run->count; entry++) {
-        struct stat status;
-
-        if (folder < 0 || fstatat(folder, path_leaf(entry->path), &status, AT_SYMLINK_NOFOLLOW) < 0)
-            return error_errno(err, "inspect '%s'", entry->path);
-        if (status.st_mode != (S_IFREG | manifest_sealed_mode(entry->mode, false)) ||
-            (uint64_t)status.st_size != entry->size || status.st_mtime != entry->mtime)
-            return error_set(err, ERR_INTEGRITY, "'%s' has been changed", entry->path);
-    }
+    if (fstatat(file->from, file->name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return error_errno(err, "inspect '%s'", entry->path);
+    if (status.st_mode != (S_IFREG | manifest_sealed_mode(entry->mode, false)) ||
+        (uint64_t)status.st_size != entry->size || status.st_mtime != entry->mtime)
+        return error_set(err, ERR_INTEGRITY, "'%s' has been changed", entry->path);
     return true;
 }
 
@@ -40,11 +35,11 @@ static bool check_files(const struct image *image, struct arena *arena, struct e
     if (!tree_open(image->root_path, &root, err))
         return image_failed(image, err);
 
-    struct file_runs runs = { .from = root };
+    struct file_runs runs = { 0 };
     VEC_EACH (entry, entries)
         if (entry->type == ENTRY_FILE)
             file_runs_add(&runs, entry, arena);
-    return file_runs_each(&runs, check_run, err) || image_failed(image, err);
+    return file_runs_each(runs, root, TREE_NONE, check_file, err) || image_failed(image, err);
 }
 
 bool image_check(const struct image *image, struct error *err)
@@ -97,20 +92,10 @@ bool image_link_entries(const struct image *image, struct entries entries, struc
     return place_finish(&placer, err);
 }
 
-static bool link_run(void *context, size_t index, struct error *err)
+static bool link_file(const struct run_file *file, struct error *err)
 {
-    const struct file_runs *runs = context;
-    const struct file_run *run = &runs->items[index];
-    AUTO_FD int from = tree_open_fd(runs->from, run->folder, O_PATH | O_DIRECTORY);
-    AUTO_FD int into = tree_open_fd(runs->into, run->folder, O_PATH | O_DIRECTORY);
-
-    for (const struct entry *entry = run->first; entry < run->first + run->count; entry++) {
-        const char *leaf = path_leaf(entry->path);
-
-        if (from < 0 || into < 0 || linkat(from, leaf, into, leaf, 0) < 0)
-            return error_errno(err, "create '%s'", entry->path);
-    }
-    return true;
+    return linkat(file->from, file->name, file->into, file->name, 0) == 0 ||
+           error_errno(err, "create '%s'", file->entry->path);
 }
 
 /* The tree has only folders so far, so no link can lead the path elsewhere. */
@@ -127,7 +112,7 @@ static bool clone_folder(struct placer *placer, const struct entry *entry, struc
 static bool clone_all(struct tree from, struct placer *placer, struct entries entries, bool share,
                       struct error *err)
 {
-    struct file_runs runs = { .from = from, .into = placer->tree };
+    struct file_runs runs = { 0 };
     VEC(const struct entry *) rest = { 0 };
 
     VEC_EACH (entry, entries) {
@@ -138,7 +123,7 @@ static bool clone_all(struct tree from, struct placer *placer, struct entries en
         else if (!clone_folder(placer, entry, err))
             return false;
     }
-    if (!file_runs_each(&runs, link_run, err))
+    if (!file_runs_each(runs, from, placer->tree, link_file, err))
         return false;
     VEC_EACH (entry, rest)
         if (!clone_entry(from, placer, *entry, share, err))

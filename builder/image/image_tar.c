@@ -87,25 +87,17 @@ static bool has_same_content(int left_folder, int right_folder, const char *name
            digest_equal(left_digest, right_digest);
 }
 
-static bool compare_run(void *context, size_t index, struct error *err)
+static bool compare_file(const struct run_file *file, struct error *err)
 {
-    const struct file_runs *runs = context;
-    const struct file_run *run = &runs->items[index];
-    AUTO_FD int from = tree_open_fd(runs->from, run->folder, O_PATH | O_DIRECTORY);
-    AUTO_FD int into = tree_open_fd(runs->into, run->folder, O_PATH | O_DIRECTORY);
+    struct stat theirs, ours;
 
-    for (const struct entry *entry = run->first; entry < run->first + run->count; entry++) {
-        const char *leaf = path_leaf(entry->path);
-        struct stat theirs, ours;
-
-        if (fstatat(from, leaf, &theirs, AT_SYMLINK_NOFOLLOW) < 0 ||
-            fstatat(into, leaf, &ours, AT_SYMLINK_NOFOLLOW) < 0)
-            return error_errno(err, "inspect '%s'", entry->path);
-        if ((theirs.st_ino != ours.st_ino || theirs.st_dev != ours.st_dev) &&
-            !has_same_content(from, into, leaf, err))
-            return error_set(err, ERR_INTEGRITY, "'%s' has changed", entry->path);
-    }
-    return true;
+    if (fstatat(file->from, file->name, &theirs, AT_SYMLINK_NOFOLLOW) < 0 ||
+        fstatat(file->into, file->name, &ours, AT_SYMLINK_NOFOLLOW) < 0)
+        return error_errno(err, "inspect '%s'", file->entry->path);
+    if (theirs.st_ino == ours.st_ino && theirs.st_dev == ours.st_dev)
+        return true;
+    return has_same_content(file->from, file->into, file->name, err) ||
+           error_set(err, ERR_INTEGRITY, "'%s' has changed", file->entry->path);
 }
 
 static bool leads_with_files_of(const struct image_tar *tar, const struct image *parent,
@@ -117,11 +109,11 @@ static bool leads_with_files_of(const struct image_tar *tar, const struct image 
     if (!tree_open(parent->root_path, &from, &difference))
         return false;
 
-    struct file_runs runs = { .from = from, .into = tar->root };
+    struct file_runs runs = { 0 };
     VEC_EACH (entry, tar->leading)
         if (entry->type == ENTRY_FILE)
             file_runs_add(&runs, entry, arena);
-    return file_runs_each(&runs, compare_run, &difference);
+    return file_runs_each(runs, from, tar->root, compare_file, &difference);
 }
 
 static struct digest hash_entries(struct entries entries)
