@@ -22,7 +22,7 @@ void file_runs_add(struct file_runs *runs, const struct entry *entry, struct are
         VEC_PUSH(arena, runs, { path_dir(arena, entry->path), entry, 1 });
 }
 
-struct job {
+struct visit {
     struct file_runs runs;
     struct tree from, into;
     run_file_task *task;
@@ -36,16 +36,16 @@ static bool open_folder(struct tree tree, const struct file_run *run, int *out, 
 
 static bool visit_run(void *context, size_t index, struct error *err)
 {
-    const struct job *job = context;
-    const struct file_run *run = &job->runs.items[index];
+    const struct visit *visit = context;
+    const struct file_run *run = &visit->runs.items[index];
     AUTO_FD int from = -1;
     AUTO_FD int into = -1;
 
-    if (!open_folder(job->from, run, &from, err) ||
-        (job->into.fd >= 0 && !open_folder(job->into, run, &into, err)))
+    if (!open_folder(visit->from, run, &from, err) ||
+        (visit->into.fd >= 0 && !open_folder(visit->into, run, &into, err)))
         return false;
     for (const struct entry *entry = run->first; entry < run->first + run->count; entry++) {
-        if (!job->task(&(struct run_file){ entry, path_leaf(entry->path), from, into }, err))
+        if (!visit->task(&(struct run_file){ entry, path_leaf(entry->path), from, into }, err))
             return false;
     }
     return true;
@@ -54,8 +54,8 @@ static bool visit_run(void *context, size_t index, struct error *err)
 bool file_runs_each(struct file_runs runs, struct tree from, struct tree into, run_file_task *task,
                     struct error *err)
 {
-    struct job job = { runs, from, into, task };
+    struct visit visit = { runs, from, into, task };
     unsigned cpus = pool_cpu_count();
 
-    return pool_run(cpus < MAX_JOBS ? cpus : MAX_JOBS, runs.count, visit_run, &job, err);
+    return pool_run(cpus < MAX_JOBS ? cpus : MAX_JOBS, runs.count, visit_run, &visit, err);
 }
